@@ -4,6 +4,7 @@
 //! not be strings.
 
 mod convert;
+pub mod glob;
 mod path;
 mod python;
 mod serde_impls;
