@@ -5,6 +5,7 @@
 
 mod convert;
 pub mod glob;
+pub mod merge;
 mod path;
 mod python;
 mod serde_impls;
