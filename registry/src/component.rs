@@ -1,0 +1,171 @@
+//! Reading a component's manifest and imports, without running or compiling it.
+
+use brine_manifest::{InvalidManifest, Manifest, SECTION};
+use wasmparser::{BinaryReaderError, Parser, Payload, Validator};
+
+use crate::{Digest, Interface, Interfaces};
+
+pub const MAX_MODULE_BYTES: usize = 64 << 20;
+
+const ENTRY_POINT: &str = "brine:execution/functions";
+
+/// A component with exactly one manifest, which imports nothing beyond what that requests.
+/// Nobody has vouched for it yet: see [`crate::VerifiedModule`].
+pub struct Component {
+    bytes: Vec<u8>,
+    digest: Digest,
+    manifest: Manifest,
+    interfaces: Vec<Interface>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidComponent {
+    #[error("the module is larger than the limit of {} MiB", MAX_MODULE_BYTES >> 20)]
+    TooLarge,
+    #[error("this is no WebAssembly component; `brine module build` makes one")]
+    NoComponent,
+    #[error("the component is damaged: {0}")]
+    Damaged(#[from] BinaryReaderError),
+    #[error("the component has no manifest (a `{SECTION}` section); build it with Brine's SDK")]
+    NoManifest,
+    #[error(transparent)]
+    Manifest(#[from] InvalidManifest),
+    #[error("the component does not export {ENTRY_POINT}; build it with Brine's SDK")]
+    NoEntryPoint,
+    #[error("the component imports {0:?}, which Brine does not provide")]
+    UnknownImport(String),
+    #[error("the component needs {needed}, but this host has {provided}; upgrade the host first")]
+    NewerThanHost {
+        needed: Interface,
+        provided: Interface,
+    },
+    #[error("the component imports {import}, but its manifest requests no {capabilities} rule")]
+    BeyondManifest {
+        import: Interface,
+        capabilities: String,
+    },
+}
+
+impl Component {
+    /// Reads the outline only; [`Self::validate`] checks the code.
+    pub fn inspect(bytes: Vec<u8>) -> Result<Self, InvalidComponent> {
+        if bytes.len() > MAX_MODULE_BYTES {
+            return Err(InvalidComponent::TooLarge);
+        }
+        if !Parser::is_component(&bytes) {
+            return Err(InvalidComponent::NoComponent);
+        }
+        let outline = Outline::read(&bytes)?;
+        let manifest = match outline.manifests[..] {
+            [] => return Err(InvalidComponent::NoManifest),
+            [json] => Manifest::from_json(json)?,
+            _ => return Err(InvalidManifest::Doubled.into()),
+        };
+        let mut exports = outline.exports.into_iter().filter_map(Interface::parse);
+        let entry_point = exports.find(|export| export.name == ENTRY_POINT);
+        let mut interfaces = vec![entry_point.ok_or(InvalidComponent::NoEntryPoint)?];
+        for import in outline.imports {
+            let unknown = || InvalidComponent::UnknownImport(import.to_owned());
+            interfaces.push(Interface::parse(import).ok_or_else(unknown)?);
+        }
+        let host = Interfaces::of_this_host();
+        for interface in &interfaces {
+            check(interface, &manifest, &host)?;
+        }
+        let digest = Digest::of(&bytes);
+        Ok(Self {
+            bytes,
+            digest,
+            manifest,
+            interfaces,
+        })
+    }
+
+    pub fn validate(&self) -> Result<(), InvalidComponent> {
+        Validator::new().validate_all(&self.bytes)?;
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// What a host must provide to run it: its entry point, then its imports.
+    pub fn interfaces(&self) -> &[Interface] {
+        &self.interfaces
+    }
+}
+
+fn check(
+    interface: &Interface,
+    manifest: &Manifest,
+    host: &Interfaces,
+) -> Result<(), InvalidComponent> {
+    if !host.provides(interface) {
+        let needed = interface.clone();
+        return Err(match host.counterpart(interface) {
+            Some(provided) => InvalidComponent::NewerThanHost { needed, provided },
+            None => InvalidComponent::UnknownImport(needed.to_string()),
+        });
+    }
+    let needed = interface.capabilities();
+    if needed.is_empty()
+        || needed
+            .iter()
+            .any(|capability| manifest.requests(*capability))
+    {
+        return Ok(());
+    }
+    let names: Vec<_> = needed
+        .iter()
+        .map(|capability| format!("`{capability}:`"))
+        .collect();
+    Err(InvalidComponent::BeyondManifest {
+        import: interface.clone(),
+        capabilities: names.join(" or "),
+    })
+}
+
+#[derive(Default)]
+struct Outline<'a> {
+    /// From any depth: Rust's linker leaves the section in the core module inside.
+    manifests: Vec<&'a [u8]>,
+    imports: Vec<&'a str>,
+    exports: Vec<&'a str>,
+}
+
+impl<'a> Outline<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
+        let mut outline = Self::default();
+        let mut depth = 0_usize;
+        for payload in Parser::new(0).parse_all(bytes) {
+            match payload? {
+                Payload::Version { .. } => depth += 1,
+                Payload::End(_) => depth -= 1,
+                Payload::CustomSection(section) if section.name() == SECTION => {
+                    outline.manifests.push(section.data());
+                }
+                Payload::ComponentImportSection(imports) if depth == 1 => {
+                    for import in imports {
+                        outline.imports.push(import?.name.name);
+                    }
+                }
+                Payload::ComponentExportSection(exports) if depth == 1 => {
+                    for export in exports {
+                        outline.exports.push(export?.name.name);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+}

@@ -1,0 +1,107 @@
+//! What a module declares about itself: its functions, and the capabilities that it requests.
+//!
+//! The SDK derives a [`Manifest`] from the source and embeds it in the component, so help and
+//! argument checks need no instance.
+
+mod function;
+mod limits;
+mod name;
+pub mod rule;
+
+use serde::{Deserialize, Serialize};
+
+pub use function::{Function, Parameter, ParameterKind, ParameterStyle};
+pub use limits::Limits;
+pub use name::{InvalidName, ModuleName, Version};
+pub use rule::{Access, Capability, Rule};
+
+/// The custom section that holds the manifest, as JSON.
+pub const SECTION: &str = "brine-manifest";
+
+pub const MAX_MANIFEST_BYTES: usize = 1 << 20;
+pub const MAX_REQUESTS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub name: ModuleName,
+    pub version: Version,
+    pub kind: Kind,
+    #[serde(default)]
+    pub help: String,
+    #[serde(default)]
+    pub encoding: Encoding,
+    #[serde(default)]
+    pub requests: Vec<Rule>,
+    pub functions: Vec<Function>,
+}
+
+/// The world that a component implements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Execution,
+}
+
+/// How values cross into and out of the module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    #[default]
+    Msgpack,
+    Json,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidManifest {
+    #[error("the manifest is larger than {MAX_MANIFEST_BYTES} bytes")]
+    TooLarge,
+    #[error("the manifest requests more than {MAX_REQUESTS} rules")]
+    TooManyRequests,
+    #[error("the module has more than one manifest")]
+    Doubled,
+    #[error("the manifest is malformed: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("function {function:?} in the manifest {problem}")]
+    Function { function: String, problem: String },
+}
+
+impl Manifest {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidManifest> {
+        if json.len() > MAX_MANIFEST_BYTES {
+            return Err(InvalidManifest::TooLarge);
+        }
+        // A linker joins sections of one name, so two manifests can arrive as one section.
+        let mut documents = serde_json::Deserializer::from_slice(json).into_iter::<Self>();
+        if let (Some(Ok(_)), Some(Ok(_))) = (documents.next(), documents.next()) {
+            return Err(InvalidManifest::Doubled);
+        }
+        let manifest: Self = serde_json::from_slice(json)?;
+        manifest.validate()?;
+        Ok(manifest)
+    }
+
+    pub fn validate(&self) -> Result<(), InvalidManifest> {
+        if self.requests.len() > MAX_REQUESTS {
+            return Err(InvalidManifest::TooManyRequests);
+        }
+        let mut names = std::collections::HashSet::new();
+        for function in &self.functions {
+            let repeated = !names.insert(&function.name);
+            let problem = repeated.then(|| "is listed twice".to_owned());
+            if let Some(problem) = problem.or_else(|| function.problem()) {
+                let function = function.name.clone();
+                return Err(InvalidManifest::Function { function, problem });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+
+    pub fn requests(&self, capability: Capability) -> bool {
+        let mut requested = self.requests.iter().map(Rule::capability);
+        requested.any(|requested| requested == capability)
+    }
+}
