@@ -6,12 +6,14 @@
 mod convert;
 pub mod glob;
 pub mod merge;
+mod order;
 mod path;
 mod python;
 mod serde_impls;
 
 use std::hash::{Hash, Hasher};
 
+pub use order::sorted_entries;
 pub use serde_impls::{Error, MAX_DEPTH, from_msgpack, from_value, to_msgpack, to_value};
 
 /// A map that keeps the order of insertion. `map.get("key")` works with a plain `&str`.
