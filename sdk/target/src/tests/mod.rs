@@ -1,0 +1,5 @@
+//! Tests through the crate's public interface.
+
+mod recorded;
+mod regexes;
+mod targets;
