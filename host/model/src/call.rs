@@ -1,0 +1,68 @@
+//! A function and its arguments, as an operator or a module asks for it.
+
+use brine_manifest::Manifest;
+use brine_value::Value;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// `module.function`.
+    pub function: String,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Argument {
+    /// As typed. The function's signature decides what it means.
+    Word(String),
+    Positional(Value),
+    Keyword(String, Value),
+}
+
+impl Call {
+    pub fn from_words(function: &str, words: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            function: function.to_owned(),
+            arguments: words.into_iter().map(Argument::Word).collect(),
+        }
+    }
+
+    /// The module's name and the function's own.
+    pub fn split(&self) -> (&str, &str) {
+        self.function
+            .split_once('.')
+            .unwrap_or((&self.function, ""))
+    }
+
+    /// What to say when this function is not in `manifest`, which is that of its module or of
+    /// the module with the nearest name.
+    pub fn not_available(&self, manifest: Option<&Manifest>) -> String {
+        let suggestion = manifest.and_then(|manifest| {
+            let names = manifest
+                .functions
+                .iter()
+                .map(|function| function.name.as_str());
+            let function = nearest(self.split().1, names)?;
+            Some(format!(" Did you mean '{}.{function}'?", manifest.name))
+        });
+        format!(
+            "'{}' is not available.{}",
+            self.function,
+            suggestion.unwrap_or_default()
+        )
+    }
+}
+
+/// The name that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST_COMPARED: usize = 128;
+    if typed.len() > LONGEST_COMPARED {
+        return None;
+    }
+    let slips = names
+        .into_iter()
+        .map(|name| (strsim::osa_distance(typed, name), name));
+    let (distance, name) = slips.min()?;
+    (distance <= (typed.len() / 3).max(1)).then_some(name)
+}

@@ -1,0 +1,74 @@
+//! Files and folders that only their owner may read, written so that a crash leaves them whole.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+/// Files that are still being written start with this; a crash may leave some behind.
+pub const PARTIAL_PREFIX: &str = ".partial";
+
+/// Missing parents get the usual mode, since others' folders may live there too.
+pub fn create_dir(path: &Path) -> io::Result<()> {
+    let create = || {
+        std::fs::create_dir_all(folder_of(path))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(path)
+    };
+    create().map_err(naming(path))
+}
+
+/// Replaces the file atomically, and returns once it is on disk.
+pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
+    let write = || {
+        synced_beside(path, content)?.persist(path)?;
+        File::open(folder_of(path))?.sync_all()
+    };
+    write().map_err(naming(path))
+}
+
+/// As [`write`], but fails with `AlreadyExists` rather than replace a file.
+pub fn create(path: &Path, content: &[u8]) -> io::Result<()> {
+    let create = || {
+        synced_beside(path, content)?.persist_noclobber(path)?;
+        File::open(folder_of(path))?.sync_all()
+    };
+    create().map_err(naming(path))
+}
+
+/// A new file in `folder`, which vanishes unless it is persisted.
+pub fn partial_in(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(PARTIAL_PREFIX)
+        .tempfile_in(folder)
+}
+
+/// Takes the lock at `path` until the file is dropped; `None` if another process holds it.
+pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = File::create(path).map_err(naming(path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(naming(path)(error)),
+    }
+}
+
+/// For `map_err`: the system's errors do not say which file they are about.
+pub fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+fn synced_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = partial_in(folder_of(path))?;
+    file.write_all(content)?;
+    file.as_file().sync_data()?;
+    Ok(file)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
