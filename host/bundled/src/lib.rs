@@ -1,0 +1,45 @@
+//! The modules that come with Brine, built from `modules/` by this crate's build script.
+
+/// Each module's component, in the order of their names.
+pub const MODULES: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+#[cfg(test)]
+mod tests {
+    use brine_registry::Component;
+
+    fn components() -> impl Iterator<Item = Component> {
+        let inspect = |bytes: &&[u8]| Component::inspect(bytes.to_vec()).unwrap();
+        super::MODULES.iter().map(inspect)
+    }
+
+    #[test]
+    fn every_function_has_help() {
+        for component in components() {
+            let manifest = component.manifest();
+            for function in &manifest.functions {
+                let name = format!("{}.{}", manifest.name, function.name);
+                assert!(!function.help.is_empty(), "{name} has no doc comment");
+            }
+        }
+    }
+
+    #[test]
+    fn a_module_imports_only_what_it_uses() {
+        let test = components().find(|module| module.manifest().name.as_str() == "test");
+        let test = test.unwrap();
+        let interfaces = test.interfaces().iter();
+        let mut needs = interfaces.flat_map(|interface| interface.capabilities());
+        assert_eq!(needs.next(), None);
+    }
+
+    #[test]
+    fn no_module_names_a_folder_of_the_building_machine() {
+        let checkout = env!("CARGO_MANIFEST_DIR").trim_end_matches("host/bundled");
+        for component in components() {
+            let text = String::from_utf8_lossy(component.bytes());
+            for folder in [checkout, "/.cargo/", "/.rustup/"] {
+                assert!(!text.contains(folder), "{}", component.manifest().name);
+            }
+        }
+    }
+}

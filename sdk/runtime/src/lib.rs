@@ -1,0 +1,48 @@
+//! Write a Brine module as ordinary Rust functions.
+//!
+//! ```ignore
+//! /// Facts about this machine.
+//! #[brine_sdk::module(requests = ["run:uptime -p"])]
+//! mod machine {
+//!     use brine_sdk::{Result, process};
+//!
+//!     /// Say how long the machine has been up.
+//!     #[function(read_only)]
+//!     pub fn uptime(#[default("It is")] prefix: &str) -> Result<String> {
+//!         let output = process::run("uptime", ["-p"])?.check()?;
+//!         Ok(format!("{prefix} {}", output.stdout_text().trim()))
+//!     }
+//! }
+//! ```
+//!
+//! The module runs in a sandbox, where `std::fs`, `std::net` and `std::time::Instant` do not work.
+//! It reaches the machine through this crate, as far as its requests and the operator allow.
+
+pub mod calls;
+mod error;
+mod export;
+mod facts;
+pub mod files;
+pub mod fileserver;
+mod host;
+pub mod http;
+pub mod log;
+pub mod minion;
+pub mod process;
+pub mod random;
+pub mod sockets;
+pub mod time;
+
+pub use brine_manifest as manifest;
+pub use brine_sdk_macro::{function, module};
+pub use brine_value::{self as value, Map, Value, map};
+pub use error::{Context, Error, ErrorKind, Result};
+pub use export::{Module, set_retcode};
+pub use facts::{config, grains, pillar};
+
+/// What the macros' output refers to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::export::{Export, Fallible, Plain, manifest, manifest_size};
+    pub use crate::host::bindings;
+}
