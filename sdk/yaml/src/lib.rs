@@ -6,7 +6,7 @@
 mod decode;
 mod dump;
 mod load;
-mod reindent;
+mod mend;
 mod scalar;
 #[cfg(test)]
 mod tests;

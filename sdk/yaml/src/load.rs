@@ -9,7 +9,7 @@ use brine_value::{Map, Value};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
 use crate::Error;
-use crate::reindent::reindent;
+use crate::mend::{indent_of, mend};
 use crate::scalar::{Dialect, resolve};
 
 /// The longest document.
@@ -39,14 +39,14 @@ pub fn load_as(text: &str, dialect: Dialect) -> Result<Value, Error> {
         return Err(Error::after(before, message));
     }
     Loader::new(&text, dialect).document().or_else(|error| {
-        let Some(indented) = reindent(&text) else {
+        let Some(mended) = mend(&text) else {
             return Err(error);
         };
-        Loader::new(&indented, dialect)
+        Loader::new(&mended, dialect)
             .document()
             .map_err(|mut error| {
-                let length = |text: &str| text.lines().nth(error.line - 1).map_or(0, str::len);
-                let added = length(&indented) - length(&text);
+                let indent = |text: &str| text.lines().nth(error.line - 1).map_or(0, indent_of);
+                let added = indent(&mended).saturating_sub(indent(&text));
                 error.column = error.column.saturating_sub(added).max(1);
                 error
             })
@@ -216,6 +216,10 @@ impl<'a> Loader<'a> {
             let (event, at) = self.next()?;
             let key = match event {
                 Event::MappingEnd => break,
+                // Usually a template variable that was empty.
+                Event::Scalar(text, ScalarStyle::Plain, _, None) if text.is_empty() => {
+                    return Err(error(at, "a key is missing before this `:`"));
+                }
                 Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<" => {
                     let sources = size.adopt(self.next_node(depth)?);
                     merge(&mut merged, sources).map_err(|why| error(at, why))?;

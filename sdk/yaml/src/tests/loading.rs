@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::reindent::reindent;
+use crate::mend::mend;
 use crate::{MAX_BYTES, MAX_DEPTH, decode, load};
 
 /// Each document against its value as Python prints it.
@@ -120,6 +120,17 @@ fn brackets_and_quotes_continue_at_any_indentation() {
 }
 
 #[test]
+fn comments_may_touch_and_bars_need_no_indentation() {
+    check(&[
+        (
+            "a: 'x'# one\nb: [y#z,# two\n  2]# three",
+            "{'a': 'x', 'b': ['y#z', 2]}",
+        ),
+        ("a:\n|\n  x\n  |y\n", r"{'a': 'x\n|y\n'}"),
+    ]);
+}
+
+#[test]
 fn errors_name_the_place_and_the_cause() {
     refused(
         "a: 1\nb: 2\na: 3",
@@ -140,6 +151,7 @@ fn errors_name_the_place_and_the_cause() {
     refused("a: b: c", "line 1, column 5: unexpected `:`");
     refused("a: {{ b }}", "a mapping cannot be a key");
     refused("a: 1\n---\nb: 2", "line 2, column 1: a second document");
+    refused("a:\n  : b", "line 2, column 3: a key is missing");
     refused("a: !vault b", "unknown tag");
     refused("a: !!int b", "not a valid !!int");
 }
@@ -168,11 +180,11 @@ proptest! {
     #![proptest_config(super::seeded(3000))]
 
     #[test]
-    fn reindenting_never_changes_a_valid_document(
+    fn mending_never_changes_a_valid_document(
         text in r#"(a|ż|a: |b:|- |\? |\n|\n |\n  | |[\[\]{},'"|>#\\\t]|&a |\*a|!!str |---){0,12}"#
     ) {
-        if let (Ok(value), Some(indented)) = (load(&text), reindent(&text)) {
-            prop_assert_eq!(load(&indented), Ok(value));
+        if let (Ok(value), Some(mended)) = (load(&text), mend(&text)) {
+            prop_assert_eq!(load(&mended), Ok(value));
         }
     }
 }

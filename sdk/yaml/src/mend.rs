@@ -1,36 +1,47 @@
-//! Salt lets brackets and quotes continue at any indentation; YAML 1.2, and our parser, do not.
+//! Layouts that Salt accepts and YAML 1.2, which our parser follows, does not.
 //!
 //! ```yaml
 //! ports: [
 //! 80, 443
 //! ]
+//! name: 'web'# a comment that touches its value
+//! text:
+//! |
+//!   under a bar that is not indented
 //! ```
 //!
-//! Leading spaces mean nothing on such lines, so adding some changes no value and no line number.
+//! Indenting such lines and dropping such comments changes no value and no line number.
 
 use crate::MAX_BYTES;
 
-/// `text` with those lines indented, or `None` if it has none that need it.
-pub fn reindent(text: &str) -> Option<String> {
-    let mut indented = String::with_capacity(text.len());
+/// `text` as YAML 1.2 wants it, or `None` if there is nothing to mend.
+pub fn mend(text: &str) -> Option<String> {
+    let mut mended = String::with_capacity(text.len());
     let mut scanner = Scanner::default();
     for line in text.split_inclusive('\n') {
         let content = line.trim_end_matches('\n');
-        let indent = content.len() - content.trim_start_matches(' ').len();
+        let indent = indent_of(content);
         if is_document_marker(content) {
             scanner = Scanner::default();
             scanner.block(content.as_bytes(), "---".len());
         } else if !content.trim_ascii().is_empty() {
-            let missing = scanner.least_indent().saturating_sub(indent);
-            if indented.len() + missing > 2 * MAX_BYTES {
+            let missing = scanner
+                .least_indent(&content[indent..])
+                .saturating_sub(indent);
+            if mended.len() + missing > 2 * MAX_BYTES {
                 return None;
             }
-            indented.extend(std::iter::repeat_n(' ', missing));
+            mended.extend(std::iter::repeat_n(' ', missing));
             scanner.line(content.as_bytes(), indent);
         }
-        indented.push_str(line);
+        let end = scanner.touching_comment.take().unwrap_or(content.len());
+        mended.extend([&content[..end], &line[content.len()..]]);
     }
-    (indented.len() > text.len()).then_some(indented)
+    (mended != text).then_some(mended)
+}
+
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
 }
 
 /// Knows just enough of YAML to tell brackets and quotes from text that merely has some.
@@ -44,6 +55,8 @@ struct Scanner {
     quote: Option<u8>,
     /// In a plain scalar between brackets, where a quote is an ordinary character.
     in_flow_text: bool,
+    /// Where this line has a comment with no space before it.
+    touching_comment: Option<usize>,
 }
 
 impl Scanner {
@@ -51,16 +64,18 @@ impl Scanner {
         self.brackets > 0 || self.quote.is_some()
     }
 
-    fn least_indent(&self) -> usize {
+    fn least_indent(&self, content: &str) -> usize {
         match self.owner {
             Some(column) if self.is_open() => column + 2,
+            Some(column) if !self.in_text && content.starts_with(['|', '>']) => column + 1,
             _ => 0,
         }
     }
 
     fn line(&mut self, line: &[u8], indent: usize) {
         if self.is_open() {
-            self.flow(line, indent);
+            let end = self.flow(line, indent);
+            self.block(line, end);
         } else if !self.in_text || self.owner.is_some_and(|column| indent <= column) {
             self.in_text = false;
             self.block(line, indent);
@@ -72,7 +87,7 @@ impl Scanner {
         while let Some(&byte) = line.get(at) {
             match byte {
                 b' ' | b'\t' => at += 1,
-                b'#' => return,
+                b'#' => return self.comment(line, at),
                 b'-' | b'?' | b':' if is_blank(line, at + 1) => {
                     self.owner = node_start.take().or(Some(at));
                     at += 1;
@@ -93,6 +108,10 @@ impl Scanner {
         }
     }
 
+    fn comment(&mut self, line: &[u8], at: usize) {
+        self.touching_comment = (at > 0 && !is_blank(line, at - 1)).then_some(at);
+    }
+
     /// Scans to where the last bracket or quote closes, or to the end of the line.
     fn flow(&mut self, line: &[u8], mut at: usize) -> usize {
         while let Some(&byte) = line.get(at) {
@@ -101,7 +120,10 @@ impl Scanner {
                 (Some(b'\''), b'\'') if line.get(at + 1) == Some(&b'\'') => at += 1,
                 (Some(quote), _) if byte == quote => self.quote = None,
                 (Some(_), _) | (None, b' ' | b'\t') => {}
-                (None, b'#') if at == 0 || is_blank(line, at - 1) => break,
+                (None, b'#') if !self.in_flow_text || at == 0 || is_blank(line, at - 1) => {
+                    self.comment(line, at);
+                    break;
+                }
                 (None, b'"' | b'\'') if !self.in_flow_text => self.quote = Some(byte),
                 (None, b'[' | b'{') => {
                     (self.brackets, self.in_flow_text) = (self.brackets + 1, false)
