@@ -91,7 +91,7 @@ impl Lookup {
 
     pub fn matches(&self, data: &Value) -> Result<bool, Error> {
         match data {
-            Value::Map(map) => Search::default().below(map, &self.0),
+            Value::Map(map) if !map.is_empty() => Search::default().below(map, &self.0),
             _ => Ok(false),
         }
     }
@@ -182,12 +182,16 @@ impl Search {
             _ => (false, parts),
         };
         let first = &parts[0];
-        let here = (first.is_star && parts.len() == 1)
-            || self.below(map, parts)?
+        let below = self.below(map, parts);
+        if below == Ok(true)
+            || (first.is_star && parts.len() == 1)
             || map.contains_key(first.tail.as_str())
-            || any(map.keys(), |key| self.text(key, first))?;
-        if here || !any_key {
-            return Ok(here);
+            || any(map.keys(), |key| self.text(key, first))?
+        {
+            return Ok(true);
+        }
+        if below.is_err() || !any_key {
+            return below;
         }
         any(map.values(), |value| match value {
             Value::Map(map) => self.mapping(map, parts),

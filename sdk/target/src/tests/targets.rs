@@ -89,7 +89,7 @@ fn a_slip_under_not_never_selects_everything() {
     for text in ["not G@", "not P@os:(a:b", "not P@os:*", "not (a)or(b)"] {
         assert!(judge(text).is_err(), "{text}");
     }
-    assert_eq!(judge("P@loc:*"), Ok(Yes));
+    assert_eq!(judge("P@loc:* and P@loc:1:*"), Ok(Yes));
 }
 
 #[test]
