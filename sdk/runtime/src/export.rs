@@ -32,7 +32,7 @@ type Caller = fn(&mut Arguments) -> Encoded;
 type Encoded = Result<Vec<u8>, String>;
 
 thread_local! {
-    static RETCODE: Cell<i32> = const { Cell::new(0) };
+    pub(crate) static RETCODE: Cell<i32> = const { Cell::new(0) };
 }
 
 /// Sets the job's return code. Anything but 0 fails the job, though its result is still shown.
@@ -152,14 +152,24 @@ pub const fn manifest<const SIZE: usize>(outline: &str, exports: &[Export]) -> [
 
 pub struct Arguments(Map);
 
+// What is generic here stays out of line and small, since every function of a module uses it.
 impl Arguments {
+    #[inline(never)]
     pub fn take<T: DeserializeOwned>(&mut self, name: &str, sensitive: bool) -> Result<T, String> {
-        let value = self.0.get_mut(name).map(std::mem::take);
-        from_value(value.unwrap_or_default()).map_err(|problem| match sensitive {
-            // Serde's message would quote the value.
-            true => format!("invalid argument '{name}', which is sensitive and so not shown"),
-            false => format!("invalid argument '{name}': {problem}"),
-        })
+        from_value(self.remove(name)).map_err(|problem| invalid(name, sensitive, problem))
+    }
+
+    fn remove(&mut self, name: &str) -> Value {
+        self.0.get_mut(name).map(std::mem::take).unwrap_or_default()
+    }
+}
+
+#[inline(never)]
+fn invalid(name: &str, sensitive: bool, problem: brine_value::Error) -> String {
+    match sensitive {
+        // Serde's message would quote the value.
+        true => format!("invalid argument '{name}', which is sensitive and so not shown"),
+        false => format!("invalid argument '{name}': {problem}"),
     }
 }
 
@@ -185,12 +195,14 @@ pub struct FallibleReturn;
 pub struct PlainReturn;
 
 impl FallibleReturn {
+    #[inline(never)]
     pub fn encode<T: Serialize, E: Display>(self, result: Result<T, E>) -> Encoded {
         PlainReturn.encode(result.map_err(|error| format!("{error:#}"))?)
     }
 }
 
 impl PlainReturn {
+    #[inline(never)]
     pub fn encode<T: Serialize>(self, value: T) -> Encoded {
         to_msgpack(&value).map_err(|problem| format!("cannot encode the result: {problem}"))
     }

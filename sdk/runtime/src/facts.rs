@@ -1,8 +1,8 @@
 //! What the host knows of itself: grains, pillar and its configuration.
 
-use brine_value::from_msgpack;
 use serde::de::DeserializeOwned;
 
+use crate::host::decode;
 use crate::host::facts::{self, Scope};
 use crate::{Error, ErrorKind, Map, Result};
 
@@ -43,7 +43,7 @@ fn lookup<T: DeserializeOwned>(scope: Scope, scope_name: &str, key: &str) -> Res
         return Ok(None);
     };
     // Serde's message would quote the value, which may be secret.
-    from_msgpack(&bytes).map(Some).map_err(|_| {
+    decode(&bytes).map(Some).map_err(|_| {
         let wanted = std::any::type_name::<T>();
         let message = format!("'{key}' in {scope_name} does not fit the type {wanted}");
         Error::new(ErrorKind::Invalid, message)

@@ -1,4 +1,7 @@
-//! The host's side of `wit/`.
+//! The interfaces of `wit/`: imports in a component, and the test kit's fakes anywhere else.
+
+use brine_value::{Value, from_msgpack, from_value};
+use serde::de::DeserializeOwned;
 
 #[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
@@ -12,14 +15,25 @@ pub mod bindings {
     });
 }
 
-pub use bindings::brine::base::{runtime, types};
+pub use bindings::brine::base::types;
+#[cfg(target_arch = "wasm32")]
 pub use bindings::brine::{
-    calls::calls, facts::facts, files::files, fileserver::fileserver, http::http, minion::minion,
-    process::process, sockets::sockets,
+    base::runtime, calls::calls, facts::facts, files::files, fileserver::fileserver, http::http,
+    minion::minion, process::process, sockets::sockets,
+};
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use crate::testing::fake::{
+    calls, facts, files, fileserver, http, minion, process, runtime, sockets,
 };
 
 /// The most that one call moves into or out of a stream.
 pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// Goes through [`Value`], since a MessagePack reader for each type makes a component much larger.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, brine_value::Error> {
+    from_value(from_msgpack::<Value>(bytes)?)
+}
 
 /// Serves `std::io::Read` from one of the host's streams.
 pub fn read_into(

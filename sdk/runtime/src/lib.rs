@@ -31,7 +31,15 @@ pub mod minion;
 pub mod process;
 pub mod random;
 pub mod sockets;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 pub mod time;
+
+// The macros' output names this crate, also in its own tests.
+#[cfg(test)]
+extern crate self as brine_sdk;
 
 pub use brine_manifest as manifest;
 pub use brine_sdk_macro::{function, module};

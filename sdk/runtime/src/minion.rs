@@ -1,9 +1,9 @@
 //! The minion's own affairs. Each function needs the `minion:` rule that it names.
 
-use brine_value::{from_msgpack, to_msgpack};
+use brine_value::to_msgpack;
 use serde::de::DeserializeOwned;
 
-use crate::host::minion;
+use crate::host::{decode, minion};
 use crate::{Result, Value};
 
 pub use minion::Stale;
@@ -25,9 +25,9 @@ pub struct Job {
 
 /// `minion:jobs`. All but the caller's own.
 pub fn jobs() -> Result<Vec<Job>> {
-    let decode = |job: minion::Job| {
+    let convert = |job: minion::Job| {
         Ok(Job {
-            arguments: from_msgpack(&job.arguments)?,
+            arguments: decode(&job.arguments)?,
             jid: job.jid,
             function: job.function,
             target: job.target,
@@ -37,7 +37,7 @@ pub fn jobs() -> Result<Vec<Job>> {
             queued: job.queued,
         })
     };
-    minion::jobs()?.into_iter().map(decode).collect()
+    minion::jobs()?.into_iter().map(convert).collect()
 }
 
 /// `minion:kill`. Ends the job and its programs; false if there is no such job.
@@ -67,5 +67,5 @@ pub fn modules() -> Result<Vec<String>> {
 
 /// `minion:modules`. A module's [`Manifest`](crate::manifest::Manifest), or as much as `T` takes.
 pub fn manifest<T: DeserializeOwned>(module: &str) -> Result<T> {
-    Ok(from_msgpack(&minion::manifest(module)?)?)
+    Ok(decode(&minion::manifest(module)?)?)
 }

@@ -102,3 +102,6 @@ mod sys {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -172,3 +172,6 @@ mod test {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
