@@ -12,6 +12,8 @@ mod failure;
 mod host;
 mod memory;
 mod policy;
+#[cfg(test)]
+mod tests;
 mod text;
 mod values;
 

@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use brine_manifest::rule::{Endpoint, Scheme};
+use percent_encoding::percent_decode_str;
 use ureq::config::Config;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
@@ -180,6 +182,17 @@ fn head(url: &Url, request: &Request) -> Result<http::Request<()>> {
         .uri(&url[..url::Position::AfterQuery]);
     for (name, value) in &request.headers {
         head = head.header(name, value);
+    }
+    let is_authorization = |(name, _): &(String, _)| name.eq_ignore_ascii_case("authorization");
+    let has_user = !url.username().is_empty() || url.password().is_some();
+    if has_user && !request.headers.iter().any(is_authorization) {
+        // ureq would send them still percent-encoded.
+        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let pair: Vec<_> = percent_decode_str(&pair).collect();
+        head = head.header(
+            "authorization",
+            format!("Basic {}", BASE64_STANDARD.encode(pair)),
+        );
     }
     let malformed = |error| HostError::invalid(format_args!("the request is malformed: {error}"));
     head.body(()).map_err(malformed)
