@@ -7,6 +7,9 @@ use brine_value::glob;
 
 use crate::{ErrorKind, HostError, Module, text};
 
+/// Of a key, a function's name or a served path. Even escaped, such a name fits in a rule.
+const MAX_NAME_BYTES: usize = 1024;
+
 pub struct Policy {
     module: Module,
     granted: Vec<Rule>,
@@ -48,6 +51,14 @@ impl Policy {
     }
 
     pub fn check(&self, access: Access) -> Result<(), HostError> {
+        use Access::{Call, Config, Fileserver, Grains, Pillar};
+        if let Call(name) | Config(name) | Fileserver(name) | Grains(name) | Pillar(name) = access
+            && name.len() > MAX_NAME_BYTES
+        {
+            let problem =
+                format!("a key, function or salt:// path has at most {MAX_NAME_BYTES} bytes");
+            return Err(HostError::invalid(problem));
+        }
         self.check_by(access, |rule| rule.covers(access))
     }
 

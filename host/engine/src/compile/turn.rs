@@ -15,6 +15,9 @@ use super::{POLL_INTERVAL, Urgency};
 /// How long a job watches a background compile before it judges its pace.
 const PATIENCE: Duration = Duration::from_millis(100);
 
+/// Whoever has the turn may be frozen, so after this long a process goes ahead regardless.
+const MAX_WAIT: Duration = Duration::from_secs(60);
+
 /// Held while compiling.
 pub struct Turn {
     path: PathBuf,
@@ -48,13 +51,16 @@ impl Turn {
     }
 
     async fn take(path: PathBuf) -> io::Result<Self> {
+        let start = Instant::now();
         loop {
             // Opened anew each time, since the last holder removes the file.
             let lock = File::options().create(true).append(true).open(&path)?;
             match lock.try_lock() {
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(POLL_INTERVAL).await,
+                Err(TryLockError::WouldBlock) if start.elapsed() < MAX_WAIT => {
+                    tokio::time::sleep(POLL_INTERVAL).await
+                }
                 // A file system without locks costs a repeated compile at worst.
-                Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { path, lock }),
+                _ => return Ok(Self { path, lock }),
             }
         }
     }

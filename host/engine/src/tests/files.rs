@@ -176,6 +176,18 @@ async fn a_planted_link_does_not_redirect_a_rule_below_it() {
 }
 
 #[tokio::test]
+async fn a_link_that_a_rule_follows_cannot_be_taken_away() {
+    // Without `run`, `in` would not look writable, and the link planted there would be trusted.
+    let probe = with_files(&["write:@/var/run", "read:@/in/data"]);
+    probe.put("@/var/file", "");
+    probe.link("@/var/run", "@/in");
+    probe.value("symlink", from_to("@/out", "@/in/data")).await;
+    let moving = from_to("@/var/run", "@/in/moved");
+    assert_eq!(probe.refused("rename", moving).await, "write:@/var");
+    probe.needs("write:@/var", "remove", at("@/var/run")).await;
+}
+
+#[tokio::test]
 async fn hard_links_and_renames_need_both_ends_writable() {
     let probe = with_files(&["write:@/in", "read:@/out"]);
     probe

@@ -193,6 +193,20 @@ async fn a_silent_server_meets_the_timeout() {
 }
 
 #[tokio::test]
+async fn the_longest_timeout_is_as_good_as_none() {
+    let port = listen(answer);
+    let probe = Probe::granted(&["net:*"]);
+    let post = map! { "url" => format!("http://127.0.0.1:{port}"), "timeout_ms" => u64::MAX };
+    assert!(
+        probe
+            .value("post", post)
+            .await
+            .to_string()
+            .ends_with("the body")
+    );
+}
+
+#[tokio::test]
 async fn cancelling_hangs_up() {
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = map! { "url" => format!("http://{}", silent.local_addr().unwrap()) };

@@ -203,6 +203,15 @@ async fn a_spawned_program_outlives_the_call_and_is_reaped() {
 }
 
 #[tokio::test]
+async fn a_spawned_program_meets_its_timeout() {
+    let probe = Probe::granted(&["run:*"]);
+    probe
+        .value("spawn", map! { "script" => FAMILY, "timeout_ms" => 2000 })
+        .await;
+    family_ends(&probe).await;
+}
+
+#[tokio::test]
 async fn a_program_gets_no_descriptor_but_its_own_three() {
     let probe = Probe::granted(&["run:*"]);
     let listing = probe

@@ -78,6 +78,20 @@ async fn facts_are_granted_by_scope_and_key() {
 }
 
 #[tokio::test]
+async fn a_key_is_bounded_so_that_its_rule_can_be_written() {
+    let probe = Probe::granted(&[]);
+    let stars = |count| map! { "key" => "*".repeat(count) };
+    let rule = format!("pillar:{}", "[*]".repeat(1024));
+    assert_eq!(probe.needs(&rule, "pillar", stars(1024)).await, Value::Null);
+    assert!(
+        probe
+            .error("pillar", stars(1025))
+            .await
+            .ends_with("at most 1024 bytes")
+    );
+}
+
+#[tokio::test]
 async fn calling_a_more_powerful_module_needs_a_rule() {
     let probe = Probe::granted(&["call:test.*"]);
     probe.put("@/secret", "hush");

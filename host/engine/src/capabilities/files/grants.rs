@@ -1,8 +1,8 @@
 //! The `read:` and `write:` rules of one call, as the places that they really name.
 //!
 //! Links in a rule's own path are followed, so that `read:/var/run` works. Two things keep a module
-//! from redirecting a rule: it can put a link only in a folder that it may write, and a rule never
-//! follows a link in such a folder.
+//! from redirecting a rule: it can make or remove a link only in a folder that it may write, and a
+//! rule never follows a link in such a folder.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ struct Root {
 pub enum Need {
     Read,
     Write,
-    /// To put there something that may be a link.
+    /// To change a link, or to put there something that may be one.
     WriteFolderAbove,
 }
 
@@ -59,6 +59,12 @@ impl Grants {
         let apparent = || resolve(path, last, |link| self.allows(link, false)).ok_or_else(looping);
         let real = resolve(path, last, |_| true).map_or_else(apparent, Ok)?;
 
+        let changes_link = write && self.allows(&real, false) && real.is_symlink();
+        let need = if changes_link {
+            Need::WriteFolderAbove
+        } else {
+            need
+        };
         let mut lacking = self.lacking(subject(&real, need), write);
         let mut wanted = None;
         if is_process_secret(&real) && !self.allows(Path::new("/"), write) {
@@ -101,13 +107,13 @@ impl Grants {
                 let writable = rule.capability() == Capability::Write;
                 if writable || rule.capability() == Capability::Read {
                     let as_written = Path::new(rule.pattern());
-                    // A rule that names a link covers the link, and what it leads to.
+                    // A rule that names a link covers what it leads to, and reading the link.
                     let paths = [LastLink::Keep, LastLink::Follow]
                         .map(|last| resolve(as_written, last, &may_follow));
                     roots.extend(paths.into_iter().flatten().map(|path| Root {
                         as_written: as_written.to_owned(),
+                        writable: writable && !path.is_symlink(),
                         path,
-                        writable,
                     }));
                 }
             }

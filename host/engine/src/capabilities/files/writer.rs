@@ -16,6 +16,8 @@ use crate::capabilities::Result;
 /// Linux's own limit, on one value and on the list of names.
 const MAX_XATTR_BYTES: usize = 64 << 10;
 
+const FINISHED: &str = "the replacement has been committed already, or has failed";
+
 pub struct Writer {
     place: Place,
     file: File,
@@ -29,7 +31,7 @@ enum State {
         draft: Option<String>,
         wanted: Ownership,
     },
-    Replaced,
+    Finished,
 }
 
 impl Writer {
@@ -46,20 +48,20 @@ impl Writer {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        if matches!(self.state, State::Replaced) {
-            return Err(HostError::invalid("the file has already been committed"));
+        if matches!(self.state, State::Finished) {
+            return Err(HostError::invalid(FINISHED));
         }
         let written = self.place.with(|_| (&self.file).write_all(bytes));
-        written.inspect_err(|_| self.abandon_replacement())
+        written.inspect_err(|_| self.finish_replacement())
     }
 
     pub fn commit(&mut self) -> Result<()> {
         let committed = self.place.with(|_| match &self.state {
             State::Appending => sync(&self.file),
             State::Replacing { draft, wanted } => self.put_in_place(draft.as_deref(), *wanted),
-            State::Replaced => Err(io::Error::other("it was committed already, or has failed")),
+            State::Finished => Err(io::Error::other(FINISHED)),
         });
-        self.abandon_replacement();
+        self.finish_replacement();
         committed
     }
 
@@ -102,20 +104,20 @@ impl Writer {
         sync(&target)
     }
 
-    /// After a rename there is no draft left to remove.
-    fn abandon_replacement(&mut self) {
+    /// Removes the draft, unless it has been renamed.
+    fn finish_replacement(&mut self) {
         if let State::Replacing { draft, .. } = &self.state {
             if let Some(draft) = draft {
                 self.place.folder.remove_file(draft).ok();
             }
-            self.state = State::Replaced;
+            self.state = State::Finished;
         }
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.abandon_replacement();
+        self.finish_replacement();
     }
 }
 

@@ -1,11 +1,11 @@
 //! Running programs. A child is outside the sandbox, so a rule fixes program, arguments and
 //! environment.
 
+mod detached;
 mod launch;
 mod running;
 
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use brine_manifest::Access;
@@ -29,17 +29,10 @@ impl Host for Sandbox {
     }
 
     async fn spawn(&mut self, command: Command) -> Result<u32> {
-        let mut launch = self.permit_command(&command)?;
-        launch.stdout(Stdio::null()).stderr(Stdio::null());
-        let child = launch.spawn();
-        let mut child = child.map_err(|error| HostError::io(&command.program, error))?;
-        let pid = child.id().unwrap_or_default();
-        tokio::spawn(async move {
-            running::feed(child.stdin.take(), &command.stdin).await;
-            drop(command);
-            child.wait().await
-        });
-        Ok(pid)
+        let launch = self.permit_command(&command)?;
+        let timeout = command.timeout_milliseconds.map(Duration::from_millis);
+        let pid = detached::start(launch, command.stdin, timeout).await;
+        pid.map_err(|error| HostError::io(&command.program, error))
     }
 
     async fn which(&mut self, name: String) -> wasmtime::Result<Option<String>> {

@@ -20,6 +20,7 @@ const OUTPUT_GRACE: Duration = Duration::from_millis(100);
 /// Of the whole host: pipes that daemons still hold, which are emptied so that a write cannot
 /// kill the daemon.
 const MAX_LINGERING_PIPES: usize = 64;
+const READ_BYTES: usize = 16 << 10;
 
 pub struct Running {
     leader: Leader,
@@ -156,7 +157,7 @@ impl Capture {
 
     async fn fill(&mut self, limit_mb: u32) -> io::Result<()> {
         while let Some(pipe) = &mut self.pipe {
-            self.bytes.reserve(16 << 10);
+            self.bytes.reserve(READ_BYTES);
             if pipe.read_buf(&mut self.bytes).await? == 0 {
                 self.pipe = None;
             }
@@ -176,7 +177,11 @@ impl Capture {
         {
             tokio::spawn(async move {
                 let _slot = slot;
-                tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await
+                let mut discarded = vec![0; READ_BYTES];
+                while let Ok(1..) = pipe.read(&mut discarded).await {
+                    // This is the host's own thread, which a flood must not keep busy.
+                    tokio::time::sleep(Duration::from_millis(1)).await;
+                }
             });
         }
         self.bytes
