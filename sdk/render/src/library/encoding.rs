@@ -1,0 +1,191 @@
+//! Filters that write and read YAML, JSON and base64, that hash, and that know IP addresses.
+
+use std::net::IpAddr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use brine_value::Value;
+use brine_yaml::{Layout, Style};
+use sha2::Digest;
+
+use super::text::replace_each;
+use crate::error::Result;
+use crate::eval::{Evaluator, Special};
+use crate::pipeline::Format;
+use crate::python::{Arguments, Heap, Json, Notation, Object, double_quoted};
+
+pub(super) fn filter(
+    this: &mut Evaluator,
+    name: &str,
+    value: &Object,
+    arguments: &Arguments,
+) -> Result<Option<Object>> {
+    let heap = &this.heap;
+    Ok(Some(match name {
+        "load_yaml" => load(this, value, Format::Yaml)?,
+        "load_json" => load(this, value, Format::Json)?,
+        "yaml" => {
+            let [flow_style] = arguments.bind(["flow_style"])?;
+            yaml(&heap.export(value)?, &flow_style.or(true))?.into()
+        }
+        "dict_to_sls_yaml_params" => {
+            let [flow_style] = arguments.bind(["flow_style"])?;
+            let Value::Map(map) = heap.export(value)? else {
+                return Err(value.mismatch("a mapping"));
+            };
+            let parameters = map.into_iter().map(|entry| Value::Map([entry].into()));
+            yaml(&parameters.collect(), &flow_style)?.into()
+        }
+        "yaml_dquote" => double_quoted(&heap.text(value)?).into(),
+        "yaml_squote" => single_quoted(&heap.text(value)?).into(),
+        "yaml_encode" => match value {
+            Object::Str(text) => double_quoted(text).into(),
+            Object::List(_) | Object::Tuple(_) | Object::Dict(_) => {
+                return Err(value.mismatch("a scalar"));
+            }
+            scalar => yaml(&heap.export(scalar)?, &Object::None)?.into(),
+        },
+        "json" => {
+            let [sort_keys, indent] = arguments.bind(["sort_keys", "indent"])?;
+            json(heap, value, &sort_keys.or(true), &indent, false)?.into()
+        }
+        "tojson" => {
+            let [indent, sort_keys, ascii] =
+                arguments.bind(["indent", "sort_keys", "ensure_ascii"])?;
+            let text = json(heap, value, &sort_keys, &indent, ascii.or(true).truth()?)?;
+            replace_each(
+                &text,
+                &[
+                    ("<", "\\u003c"),
+                    (">", "\\u003e"),
+                    ("&", "\\u0026"),
+                    ("'", "\\u0027"),
+                ],
+            )?
+            .into()
+        }
+        "python" | "pprint" => heap.spell(value, Notation::Sorted)?.into(),
+        "to_bytes" => Object::Bytes(value.bytes()?.into()),
+        "base64_encode" => STANDARD.encode(value.bytes()?).into(),
+        "base64_decode" => {
+            let mut text = value.bytes()?.to_vec();
+            text.retain(|byte| !byte.is_ascii_whitespace());
+            let bytes = STANDARD
+                .decode(text)
+                .map_err(|_| "the text is not base64")?;
+            str::from_utf8(&bytes)
+                .map_or_else(|_| Object::Bytes(bytes.as_slice().into()), Object::from)
+        }
+        "md5" => hex::encode(md5::Md5::digest(value.bytes()?)).into(),
+        "sha1" => hex::encode(sha1::Sha1::digest(value.bytes()?)).into(),
+        "sha256" => hex::encode(sha2::Sha256::digest(value.bytes()?)).into(),
+        "sha512" => hex::encode(sha2::Sha512::digest(value.bytes()?)).into(),
+        "hmac_compute" => {
+            hex::encode(hmac_sha256(arguments.one()?.bytes()?, value.bytes()?)).into()
+        }
+        "is_ip" | "is_ipv4" | "is_ipv6" => {
+            let [] = arguments.bind([])?;
+            is_address(value, name).into()
+        }
+        "ipaddr" | "ipv4" | "ipv6" => {
+            let [] = arguments.bind([])?;
+            match value {
+                Object::List(_) | Object::Tuple(_) => heap.list(
+                    heap.items(value)?
+                        .into_iter()
+                        .filter(|item| is_address(item, name))
+                        .collect(),
+                )?,
+                single if is_address(single, name) => single.clone(),
+                _ => Object::None,
+            }
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn load(this: &mut Evaluator, source: &Object, format: Format) -> Result<Object> {
+    let module = source.special().and_then(Special::module_text);
+    let text = module.map_or_else(|| source.str(), Ok)?;
+    this.heap.visit(text.len())?;
+    match (format.load(text), source.special()) {
+        (Ok(data), _) => this.heap.import(&data),
+        (Err((line, message)), Some(Special::Module(_, output))) => {
+            Err(this.fail_at(output.origin(line).unwrap_or_default(), message))
+        }
+        (Err((line, message)), _) => Err(format!("{message}, on line {line} of the text")),
+    }
+}
+
+fn yaml(data: &Value, flow_style: &Object) -> Result<String> {
+    let layout = match flow_style {
+        Object::None => Layout::Mixed,
+        flow if flow.truth()? => Layout::Flow,
+        _ => Layout::Block,
+    };
+    let text = brine_yaml::dump(
+        data,
+        &Style {
+            layout,
+            ..Style::default()
+        },
+    );
+    Ok(text.trim().trim_end_matches("\n...").to_owned())
+}
+
+fn single_quoted(text: &str) -> String {
+    let mut quoted = String::from('\'');
+    for c in text.chars() {
+        // Reading folds the first of several line breaks away.
+        if c == '\'' || (c == '\n' && !quoted.ends_with('\n')) {
+            quoted.push(c);
+        }
+        quoted.push(c);
+    }
+    quoted + "'"
+}
+
+/// RFC 2104.
+fn hmac_sha256(key: &[u8], message: &[u8]) -> impl AsRef<[u8]> + use<> {
+    const BLOCK_BYTES: usize = 64;
+    let mut key = if key.len() > BLOCK_BYTES {
+        sha2::Sha256::digest(key).to_vec()
+    } else {
+        key.to_vec()
+    };
+    key.resize(BLOCK_BYTES, 0);
+    let keyed =
+        |pad: u8| sha2::Sha256::new_with_prefix(Vec::from_iter(key.iter().map(|byte| byte ^ pad)));
+    keyed(0x5c)
+        .chain_update(keyed(0x36).chain_update(message).finalize())
+        .finalize()
+}
+
+fn json(
+    heap: &Heap,
+    value: &Object,
+    sort_keys: &Object,
+    indent: &Object,
+    ensure_ascii: bool,
+) -> Result<String> {
+    let indent = indent.given().map(Object::count).transpose()?;
+    heap.spell(
+        value,
+        Notation::Json(Json {
+            sort_keys: sort_keys.truth()?,
+            indent,
+            ensure_ascii,
+        }),
+    )
+}
+
+/// Whether `value` is an address, with or without a prefix length, of the family in `filter`.
+fn is_address(value: &Object, filter: &str) -> bool {
+    let text = value.str().unwrap_or_default();
+    let (address, prefix) = text.split_once('/').unwrap_or((text, "0"));
+    match (address.parse(), prefix.parse::<u8>()) {
+        (Ok(IpAddr::V4(_)), Ok(..=32)) => !filter.ends_with('6'),
+        (Ok(IpAddr::V6(_)), Ok(..=128)) => !filter.ends_with('4'),
+        _ => false,
+    }
+}
