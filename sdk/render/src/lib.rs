@@ -59,6 +59,12 @@ pub trait Host {
     /// Runs a `salt[...]` function. Those that only read the [`Context`] never come here.
     fn call(&mut self, function: &str, args: Vec<Value>, kwargs: Map) -> Result<Value, String>;
 
+    /// Asked before each regular expression and `salt` call. Steps cannot measure what those
+    /// cost, so a host that has a clock should fail here once the rendering is overdue.
+    fn check_time(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Decrypts one armoured PGP message, for the `gpg` renderer.
     fn decrypt(&mut self, _message: &str) -> Result<Vec<u8>, String> {
         Err("the gpg renderer is only for pillar".into())

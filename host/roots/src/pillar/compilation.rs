@@ -88,18 +88,13 @@ impl<'a> Compilation<'a> {
         source: &Source,
         variables: Map,
     ) -> Result<Document, PillarError> {
-        let fail = |message: String| Err(in_env(env)(Error::new(&source.path, 1, message)));
+        let fail = |message: String| in_env(env)(Error::new(&source.path, 1, message));
         if self.rendered_files.replace(self.rendered_files.get() + 1) == MAX_RENDERED_FILES {
-            return fail(format!(
+            return Err(fail(format!(
                 "this pillar takes more than {MAX_RENDERED_FILES} files"
-            ));
+            )));
         }
-        if Instant::now() > self.deadline {
-            return fail(format!(
-                "this pillar takes more than {} seconds",
-                MAX_TIME.as_secs()
-            ));
-        }
+        check_time(self.deadline).map_err(fail)?;
         let [grains, opts] = self.facts();
         let context = Context {
             grains,
@@ -156,6 +151,16 @@ impl<'a> Compilation<'a> {
         }
         Ok(())
     }
+}
+
+pub(super) fn check_time(deadline: Instant) -> Result<(), String> {
+    if Instant::now() > deadline {
+        return Err(format!(
+            "this pillar takes more than {} seconds",
+            MAX_TIME.as_secs()
+        ));
+    }
+    Ok(())
 }
 
 pub(super) fn in_env(env: &str) -> impl Fn(Error) -> PillarError {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use brine_render::Host;
 use brine_value::{Map, Value, map};
 
-use super::compilation::read_text;
+use super::compilation::{check_time, read_text};
 use super::process::{self, Process};
 use super::{PillarSettings, gpg};
 
@@ -67,6 +67,10 @@ impl Host for Machine<'_> {
             }),
             _ => self.run_command(function, first, &arguments),
         }
+    }
+
+    fn check_time(&self) -> Result<(), String> {
+        check_time(self.deadline)
     }
 
     fn decrypt(&mut self, message: &str) -> Result<Vec<u8>, String> {

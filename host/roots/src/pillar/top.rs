@@ -186,6 +186,10 @@ impl Entry {
         for item in items {
             match item {
                 Value::Null => {}
+                // Otherwise the target would silently be read as another kind.
+                Value::Str(text) if text.starts_with("match:") => {
+                    return Err("`match:` needs a plain space after its colon".into());
+                }
                 Value::Str(_) | Value::Int(_) => entry.names.push(item.to_string()),
                 Value::Map(options) => options
                     .iter()

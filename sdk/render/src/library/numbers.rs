@@ -32,7 +32,7 @@ pub(super) fn filter(
                 .or(to_float(value).map(Object::Float));
             number.unwrap_or_else(|| value.clone())
         }
-        "is_hex" => to_int(value.str().and(Ok(value))?, 16).is_some().into(),
+        "is_hex" => (value.str().is_ok() && to_int(value, 16).is_some()).into(),
         "abs" => {
             let sign = if value.float()?.is_sign_negative() {
                 -1

@@ -9,14 +9,16 @@ use crate::error::Result;
 use crate::eval::Evaluator;
 use crate::python::{Arguments, Object, append};
 
-/// What compiling a pattern counts as. This also bounds how many are kept.
-const STEPS_PER_COMPILE: usize = 2000;
+/// What compiling a pattern counts as.
+const STEPS_PER_COMPILE: usize = 500;
+/// A compiled pattern can take megabytes.
+const MAX_KEPT: usize = 16;
 const STEPS_PER_SEARCH: usize = 10;
 // The library's own messages quote the pattern, which may be data.
 const INVALID: &str = "the regular expression is invalid";
 const TOO_SLOW: &str = "the regular expression takes too many steps";
 
-/// The patterns compiled so far.
+/// Patterns that were compiled lately.
 #[derive(Default)]
 pub(crate) struct Patterns(BTreeMap<String, Rc<Regex>>);
 
@@ -60,11 +62,15 @@ fn compile(
     ]
     .concat();
     this.heap.steps(STEPS_PER_SEARCH)?;
+    this.host.check_time()?;
     if let Some(regex) = this.patterns.0.get(&pattern) {
         return Ok(regex.clone());
     }
     this.heap.steps(STEPS_PER_COMPILE + 10 * pattern.len())?;
     let regex = Rc::new(python_regex(&pattern).map_err(|_| INVALID)?);
+    if this.patterns.0.len() == MAX_KEPT {
+        this.patterns.0.pop_last();
+    }
     this.patterns.0.insert(pattern, regex.clone());
     Ok(regex)
 }
@@ -102,6 +108,7 @@ fn replace(this: &mut Evaluator, text: &str, arguments: &Arguments) -> Result<St
         && let Some(whole) = groups.get(0)
     {
         this.heap.steps(1 + pieces.len())?;
+        this.host.check_time()?;
         append(&mut out, &text[copied..whole.start()])?;
         for piece in &pieces {
             match piece {

@@ -50,6 +50,7 @@ pub(super) fn filter(
             let add = |sum, item| heap.binary(Operator::Add, &sum, &this.follow(item, &path)?);
             items()?.iter().try_fold(start.or(0), add)?
         }
+        "avg" if value.as_float().is_some() => value.float()?.into(),
         "avg" => {
             let sum: f64 = items()?.iter().map(Object::float).sum::<Result<_>>()?;
             heap.binary(Operator::Divide, &sum.into(), &value.len()?.into())?

@@ -123,34 +123,56 @@ fn truncate(text: &str, arguments: &Arguments) -> Result<String> {
     .concat())
 }
 
-/// Breaks at spaces only, so a long word stays whole.
 fn wordwrap(text: &str, arguments: &Arguments) -> Result<String> {
-    let [width, _, separator, _] = arguments.bind([
+    let [width, cuts_words, separator, at_hyphens] = arguments.bind([
         "width",
         "break_long_words",
         "wrapstring",
         "break_on_hyphens",
     ])?;
     let (width, separator) = (
-        width.or(79).count()?,
+        width.or(79).count()?.max(1),
         separator.given().map_or(Ok("\n"), Object::str)?,
     );
+    let (cuts_words, at_hyphens) = (cuts_words.or(true).truth()?, at_hyphens.or(true).truth()?);
     let mut out = String::new();
     for (index, line) in lines(text, false).enumerate() {
         append(&mut out, if index > 0 { separator } else { "" })?;
-        let mut column = 0;
-        for word in line.split_whitespace() {
-            let length = word.chars().count();
-            let (gap, start) = match column {
-                0 => ("", 0),
-                _ if column + 1 + length > width => (separator, 0),
-                _ => (" ", column + 1),
-            };
-            append(&mut out, gap).and_then(|()| append(&mut out, word))?;
-            column = start + length;
+        let mut rest = line.trim_end();
+        while let Some(end) = first_line_end(rest, width, cuts_words, at_hyphens) {
+            append(&mut out, rest[..end].trim_end())?;
+            append(&mut out, separator)?;
+            rest = rest[end..].trim_start();
         }
+        append(&mut out, rest)?;
     }
     Ok(out)
+}
+
+/// Where to break `text`, unless it fits or cannot be broken.
+fn first_line_end(text: &str, width: usize, cuts_words: bool, at_hyphens: bool) -> Option<usize> {
+    let (limit, _) = text.char_indices().nth(width)?;
+    let is_break = |&at: &usize| {
+        let (before, after) = text.split_at(at);
+        let follows_hyphen = before
+            .strip_suffix('-')
+            .is_some_and(|word| word.ends_with(char::is_alphabetic));
+        before.ends_with(' ') != after.starts_with(' ')
+            || (at_hyphens && follows_hyphen && after.starts_with(char::is_alphabetic))
+    };
+    let last = text[..limit]
+        .char_indices()
+        .map(|(at, _)| at)
+        .skip(1)
+        .chain([limit])
+        .filter(is_break)
+        .last();
+    let word = text[last.unwrap_or(0)..].chars().take_while(|&c| c != ' ');
+    match last {
+        _ if cuts_words && word.take(width.saturating_add(1)).count() > width => Some(limit),
+        None => text[limit..].find(' ').map(|at| limit + at),
+        last => last,
+    }
 }
 
 fn urlencode(heap: &Heap, value: &Object) -> Result<String> {

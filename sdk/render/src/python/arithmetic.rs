@@ -42,7 +42,7 @@ impl Heap {
     }
 
     fn compute(&self, operator: Operator, left: &Object, right: &Object) -> Result<Object> {
-        use Object::{Int, List, Str, Tuple};
+        use Object::{Bool, Int, List, Str, Tuple};
         use Operator::*;
         let like = |model: &Object, items| match model {
             Tuple(_) => self.tuple(items),
@@ -56,11 +56,12 @@ impl Heap {
             (Add, List(_), List(_)) | (Add, Tuple(_), Tuple(_)) => {
                 like(left, [self.items(left)?, self.items(right)?].concat())
             }
-            (Multiply, Str(text), times @ Int(_)) | (Multiply, times @ Int(_), Str(text)) => {
+            (Multiply, Str(text), times @ (Int(_) | Bool(_)))
+            | (Multiply, times @ (Int(_) | Bool(_)), Str(text)) => {
                 Ok(repeat(text, times.count()?)?.into())
             }
-            (Multiply, items @ (List(_) | Tuple(_)), times @ Int(_))
-            | (Multiply, times @ Int(_), items @ (List(_) | Tuple(_))) => {
+            (Multiply, items @ (List(_) | Tuple(_)), times @ (Int(_) | Bool(_)))
+            | (Multiply, times @ (Int(_) | Bool(_)), items @ (List(_) | Tuple(_))) => {
                 let length = items.len()?.saturating_mul(times.count()?);
                 self.grow(0, length)?;
                 like(

@@ -125,21 +125,13 @@ impl Heap {
     /// The methods that look for something, between an optional start and end.
     fn search(&self, whole: &str, name: &str, arguments: &Arguments) -> Result<Object> {
         let [wanted, start, end] = arguments.bind(["sub", "start", "end"])?;
-        let (part, mut text, mut skipped) = (whole.into(), whole, 0);
+        let (mut text, mut skipped) = (whole, 0);
         let window;
         if start.given().or(end.given()).is_some() {
-            window = self.slice(&part, [&start, &end, &Object::None])?;
+            let (whole, open) = (Object::from(whole), &Object::None);
+            window = self.slice(&whole, [&start, &end, open])?;
             text = window.str()?;
-            skipped = self
-                .slice(
-                    &part,
-                    [
-                        &Object::None,
-                        &start.given().cloned().unwrap_or(0.into()),
-                        &Object::None,
-                    ],
-                )?
-                .len()?;
+            skipped = whole.len()? - self.slice(&whole, [&start, open, open])?.len()?;
         }
         let found = match name {
             "startswith" | "endswith" => {

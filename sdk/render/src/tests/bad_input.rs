@@ -1,10 +1,11 @@
 //! Errors point at their cause and keep secrets; runaway templates meet a limit.
 
+use brine_value::map;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{recorded, render};
+use super::{Fixture, recorded, render, with_fixture};
 use crate::limits::{MAX_NESTING, MAX_RECURSION};
 
 fn error(source: &str) -> String {
@@ -195,7 +196,18 @@ fn deep_templates_fit_the_stack() {
         "20000"
     );
 
-    // At every level of the deepest recursion, the deepest data and pattern.
+    // The deepest source, parsed at the bottom of the deepest recursion.
+    let at_the_bottom = "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{% else %}{% include 'deep' %}{% endif %}{% endmacro %}{{ m(72) }}";
+    let deep = format!(
+        "{{% if 0 %}}{{{{ {} }}}}{{% endif %}}ok",
+        nested("1 is eq [", "]", MAX_NESTING - 4)
+    );
+    let mut host = Fixture(map! { "deep" => deep }.into());
+    let rendered =
+        with_fixture(|context, _| crate::render("main.sls", at_the_bottom, context, &mut host));
+    assert_eq!(rendered.unwrap().text(), "ok");
+
+    // At every level of the deepest recursion, the deepest data.
     let data = nested("{'k':", "}", 95);
     let work = format!(
         "{{% do d | json, d == d, d | yaml, ('{}' | load_yaml) %}}",

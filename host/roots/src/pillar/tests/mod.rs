@@ -177,6 +177,11 @@ fn any_error_fails_the_whole_pillar_and_names_its_line() {
     for (path, text, expected) in [
         (
             "top",
+            "base:\n  'os:Debian':\n  - match:\u{a0}grain",
+            "top.sls:2: `match:` needs a plain space",
+        ),
+        (
+            "top",
             "base:\n  '*':\n    - a\n    - gone",
             "top.sls:4: there is no SLS \"gone\" in the environment \"base\"",
         ),

@@ -195,3 +195,28 @@ fn decrypts_with_gpg() {
     );
     assert!(damaged.contains("a.sls:4: cannot decrypt"), "{damaged}");
 }
+
+#[test]
+fn an_overdue_template_is_stopped() {
+    let tree = write_tree(&[]);
+    let settings = settings(tree.path());
+    let mut compilation = Compilation::new(&settings, "web1", &Value::Null);
+    // The loop would take minutes: each search stays just below the limit on backtracking.
+    let slow =
+        r"{% for i in range(99999) %}{% do ('a' * 13) | regex_search('(a*)*\\1b') %}{% endfor %}";
+    fs::create_dir(tree.path().join("base")).unwrap();
+    fs::write(tree.path().join("base/a.sls"), slow).unwrap();
+    let source = compilation
+        .find("base", &["a.sls".into()])
+        .unwrap()
+        .unwrap();
+    compilation.deadline = std::time::Instant::now() + std::time::Duration::from_millis(200);
+    let error = compilation
+        .render("base", &source, Map::new())
+        .err()
+        .unwrap();
+    assert!(
+        error.to_string().ends_with("takes more than 60 seconds"),
+        "{error}"
+    );
+}

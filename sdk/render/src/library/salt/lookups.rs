@@ -113,14 +113,10 @@ pub(super) fn filter_by(
     let Value::Map(entries) = heap.export(&table)? else {
         return Err(table.mismatch("a mapping"));
     };
-    heap.visit(
-        entries.len().saturating_mul(
-            selector
-                .as_ref()
-                .and_then(|found| found.len().ok())
-                .unwrap_or(1),
-        ),
-    )?;
+    // Each key is a glob, whose cost is at most its length times the selector's.
+    let key_bytes: usize = entries.keys().map(|key| key.to_string().len()).sum();
+    let selector_bytes = heap.text(selector.as_ref().unwrap_or(&Object::None))?.len();
+    heap.visit(key_bytes.saturating_mul(selector_bytes) / 16)?;
     let selector = selector.map(|found| heap.export(&found)).transpose()?;
     let (overrides, default, base) = (
         heap.export(&overrides)?,

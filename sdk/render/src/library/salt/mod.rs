@@ -25,6 +25,7 @@ impl Evaluator<'_> {
         let (module, function) = path
             .split_once('.')
             .ok_or("a `salt` function is named `module.function`")?;
+        self.host.check_time()?;
         let result = helper(path).unwrap_or(ask_host)(self, module, function, arguments);
         result.map_err(|error| format!("`{path}`: {error}"))
     }
