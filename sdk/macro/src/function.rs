@@ -6,7 +6,9 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Ident, Item, ItemFn, LitStr, Meta, Result, Signature, Visibility};
+use syn::{
+    Attribute, Error, Ident, Item, ItemFn, LitStr, Meta, Result, ReturnType, Signature, Visibility,
+};
 
 use crate::parameter::Input;
 use crate::{collect, help};
@@ -159,11 +161,15 @@ fn describe(function: &Function, name: &LitStr) -> Result<String> {
 /// A closure that decodes the arguments, calls the function and encodes its result.
 fn caller(signature: &Signature, inputs: &[Input]) -> TokenStream {
     let function = &signature.ident;
-    // These cannot collide with the author's names.
-    let [arguments, result] =
-        ["arguments", "result"].map(|name| Ident::new(name, Span::mixed_site()));
+    let returned = match &signature.output {
+        ReturnType::Type(_, ty) => ty.span(),
+        ReturnType::Default => function.span(),
+    };
+    // Neither name can collide with the author's. An unserializable result is blamed on its type.
+    let arguments = Ident::new("arguments", Span::mixed_site());
+    let result = Ident::new("result", Span::mixed_site().located_at(returned));
     let values = inputs.iter().map(|input| input.decode_from(&arguments));
-    let encode = quote_spanned! {signature.output.span()=>
+    let encode = quote_spanned! {returned=>
         (&#result).return_kind().encode(#result)
     };
     quote! {

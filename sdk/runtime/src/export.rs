@@ -91,7 +91,10 @@ impl Module {
 
     #[doc(hidden)]
     pub fn serve(&self, function: &str, arguments: &[u8]) -> Result<Reply, String> {
-        std::panic::set_hook(Box::new(|panic| runtime::report_panic(&panic.to_string())));
+        std::panic::set_hook(Box::new(|panic| {
+            // The host says that it was a panic; this says where, and why.
+            runtime::report_panic(panic.to_string().trim_start_matches("panicked "));
+        }));
         match from_msgpack(arguments) {
             Ok(Value::Map(arguments)) => self.call(function, arguments),
             _ => Err("the arguments are not a map".to_owned()),
