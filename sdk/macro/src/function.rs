@@ -165,9 +165,9 @@ fn caller(signature: &Signature, inputs: &[Input]) -> TokenStream {
         ReturnType::Type(_, ty) => ty.span(),
         ReturnType::Default => function.span(),
     };
-    // Neither name can collide with the author's. An unserializable result is blamed on its type.
     let arguments = Ident::new("arguments", Span::mixed_site());
-    let result = Ident::new("result", Span::mixed_site().located_at(returned));
+    // With this span, a result that cannot be serialized is blamed on its type.
+    let result = Ident::new("result", returned);
     let values = inputs.iter().map(|input| input.decode_from(&arguments));
     let encode = quote_spanned! {returned=>
         (&#result).return_kind().encode(#result)

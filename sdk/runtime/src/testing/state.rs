@@ -69,10 +69,22 @@ impl State {
     }
 
     pub fn permit(&mut self, access: Access) -> Outcome<()> {
+        self.permit_by(access, |rule| rule.covers(access))
+    }
+
+    /// Like [`Self::permit`], but a no is not a refusal to record.
+    pub fn allows(&self, access: Access) -> bool {
+        let requests = self.modules.first().map(|manifest| &manifest.requests);
+        let mut lists = requests.into_iter().chain(&self.grants);
+        lists.all(|rules| rules.iter().any(|rule| rule.covers(access)))
+    }
+
+    /// Permits `access` under any rule that `suffices`.
+    pub fn permit_by(&mut self, access: Access, suffices: impl Fn(&Rule) -> bool) -> Outcome<()> {
         let Some(manifest) = self.modules.first() else {
             panic!("outside a minion, start with `let host = testing::Host::new(&MODULE);`");
         };
-        let covers = |rules: &Vec<Rule>| rules.iter().any(|rule| rule.covers(access));
+        let covers = |rules: &Vec<Rule>| rules.iter().any(&suffices);
         let lack = match covers(&manifest.requests) {
             true if self.grants.as_ref().is_none_or(covers) => return Ok(()),
             true => "was not granted",

@@ -143,12 +143,15 @@ fn facts_are_typed_and_stay_out_of_errors() -> Result<()> {
 #[test]
 fn a_url_names_a_file_and_perhaps_an_environment() -> Result<()> {
     let host = Host::new(&busy::MODULE)
+        .served("salt://other/b", "")
         .served("salt://app/conf/a", "base")
         .served("salt://app/conf/a?saltenv=dev", "dev");
     assert_eq!(fileserver::read_to_string("salt:///app/conf/a")?, "base");
     let cached = Source::parse("salt://app/conf/a", "dev")?.cache()?;
     assert_eq!(host.content(&cached).unwrap(), "dev");
-    assert_eq!(fileserver::list("dev", "app/")?.directories, ["app/conf"]);
+    let listing = fileserver::list("base", "")?;
+    assert_eq!(listing.files, ["app/conf/a"]);
+    assert_eq!(listing.directories, ["app", "app/conf"]);
     let kind = |url| fileserver::read(url).unwrap_err().kind();
     assert_eq!(kind("salt://app/b"), ErrorKind::NotFound);
     assert_eq!(kind("/app/conf/a"), ErrorKind::Invalid);

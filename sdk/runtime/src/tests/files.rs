@@ -93,3 +93,10 @@ fn directories_are_made_moved_and_removed() -> Result<()> {
     assert_eq!(host.content("/srv/z/b/c"), None);
     Ok(())
 }
+
+#[test]
+fn a_new_name_takes_a_rule_for_its_folder() {
+    let host = host().granted(&["write:/srv/a"]);
+    assert_eq!(kind(files::symlink("/etc", "/srv/a")), ErrorKind::Denied);
+    assert_eq!(host.refusals(), ["write:/srv"]);
+}

@@ -134,21 +134,17 @@ pub fn remove(path: &str, recursive: bool) -> Outcome<()> {
 
 pub fn rename(source: &str, destination: &str) -> Outcome<()> {
     let source = writing(source, NO_FOLLOW, |_, path| Ok(path.to_owned()))?;
-    writing(destination, NO_FOLLOW, |tree, path| {
-        tree.rename(&source, path)
-    })
+    naming(destination, |tree, path| tree.rename(&source, path))
 }
 
 pub fn symlink(target: &str, path: &str) -> Outcome<()> {
-    writing(path, NO_FOLLOW, |tree, path| {
-        tree.create(path, Node::link(target))
-    })
+    naming(path, |tree, path| tree.create(path, Node::link(target)))
 }
 
 pub fn hard_link(existing: &str, path: &str) -> Outcome<()> {
     // A second name is a second way to write.
     let node = writing(existing, NO_FOLLOW, |tree, path| tree.get(path))?;
-    writing(path, NO_FOLLOW, |tree, path| tree.create(path, node))
+    naming(path, |tree, path| tree.create(path, node))
 }
 
 pub fn read_link(path: &str) -> Outcome<String> {
@@ -200,4 +196,11 @@ fn writing<T>(
 ) -> Outcome<T> {
     let path = State::with(|state| state.tree.resolve(path, follow))?;
     State::guarded(Access::Write(&path), |state| write(&mut state.tree, &path))
+}
+
+/// A link could redirect a rule for its own name, so making one takes a rule for its folder.
+fn naming(path: &str, write: impl FnOnce(&mut Tree, &Path) -> Outcome<()>) -> Outcome<()> {
+    let path = State::with(|state| state.tree.resolve(path, NO_FOLLOW))?;
+    let folder = Access::Write(path.parent().unwrap_or(&path));
+    State::guarded(folder, |state| write(&mut state.tree, &path))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use brine_manifest::Access;
+use brine_manifest::{Access, Capability, Rule};
 use sha2::{Digest, Sha256};
 
 use super::files::Reader;
@@ -14,17 +14,22 @@ use crate::testing::tree::Node;
 
 const CACHE: &str = "/var/cache/brine/files";
 
+/// Any rule lets a module list, and it sees what its rules cover.
 pub fn list_files(environment: &str, prefix: &str) -> Outcome<Listing> {
-    State::guarded(Access::Fileserver(prefix), |state| {
-        let names = state.served.keys();
-        let wanted = names.filter(|(home, path)| home == environment && path.starts_with(prefix));
-        let files: Vec<_> = wanted.map(|(_, path)| path.clone()).collect();
-        let parents = files.iter().flat_map(|path| {
-            let slashes = path.match_indices('/');
-            slashes.map(|(end, _)| path[..end].to_owned())
-        });
-        let parents: BTreeSet<_> = parents.filter(|path| path.starts_with(prefix)).collect();
-        let directories = parents.into_iter().collect();
+    State::with(|state| {
+        let is_about_files = |rule: &Rule| rule.capability() == Capability::Fileserver;
+        state.permit_by(Access::Fileserver(""), is_about_files)?;
+        let shows = |path: &str| path.starts_with(prefix) && state.allows(Access::Fileserver(path));
+        let (mut files, mut directories) = (Vec::new(), BTreeSet::new());
+        for (_, path) in state.served.keys().filter(|name| name.0 == environment) {
+            files.extend(shows(path).then(|| path.clone()));
+            for (slash, _) in path.match_indices('/') {
+                if shows(&path[..slash]) || shows(&path[..=slash]) {
+                    directories.insert(path[..slash].to_owned());
+                }
+            }
+        }
+        let directories = directories.into_iter().collect();
         Ok(Listing { files, directories })
     })
 }
