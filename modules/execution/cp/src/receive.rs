@@ -1,0 +1,117 @@
+//! The minion's end of `brine cp`: pieces gather in a hidden file, which then takes its place.
+
+use std::io::Write;
+
+use brine_sdk::files::{self, Attributes, FileKind, Metadata};
+use brine_sdk::{ErrorKind, Map, Result, Value, bail, ensure, function, map};
+
+use crate::{below, means_folder, parent};
+
+/// As in Linux.
+const MAX_LINKS: usize = 40;
+
+/// Receive one piece of a file. `brine cp` calls this, with the pieces in order.
+#[allow(clippy::too_many_arguments)]
+#[function]
+pub fn recv_part(
+    dest: &str,
+    name: &str,
+    transfer: &str,
+    offset: u64,
+    #[sensitive] data: Value,
+    last: bool,
+    mode: u32,
+    relative: bool,
+) -> Result<Map> {
+    let is_id = transfer.len() == 32 && transfer.bytes().all(|digit| digit.is_ascii_hexdigit());
+    ensure!(is_id, "transfer must be 32 hex digits");
+    ensure!(
+        dest.starts_with('/'),
+        "the destination must be an absolute path"
+    );
+    ensure!(
+        relative || !name.contains('/'),
+        "'{name}' is no name for a file"
+    );
+    let data = match data {
+        Value::Bytes(bytes) => bytes,
+        Value::Str(text) => text.into_bytes(),
+        other => bail!("data must be bytes, not {}", other.kind()),
+    };
+    let in_folder = relative || means_folder(dest);
+    let path = if in_folder {
+        below(dest, name)?
+    } else {
+        dest.to_owned()
+    };
+    if in_folder && offset == 0 {
+        files::create_dir_all(parent(&path), &Attributes::default())?;
+    }
+
+    let (file, old) = follow_links(&path)?;
+    let partial = below(parent(&file), &format!(".brine-{transfer}.part"))?;
+    let mut outcome = gather(&partial, offset, &data, last);
+    if last {
+        outcome = outcome.and_then(|()| put_in_place(&partial, &file, old, mode));
+    }
+    if let Err(error) = outcome {
+        // The first failure is the one to report.
+        files::remove(&partial).ok();
+        bail!("cannot receive {path}: {error}");
+    }
+    Ok(map! { path => true })
+}
+
+/// The file that writing to `path` would change, and what is there now.
+fn follow_links(path: &str) -> Result<(String, Option<Metadata>)> {
+    // The host judges here whether the links are safe to follow.
+    match files::metadata(path) {
+        Ok(found) => ensure!(
+            found.kind == FileKind::File,
+            "{path} exists, and is no regular file"
+        ),
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(error),
+    }
+    let mut file = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        match files::link_metadata(&file) {
+            Ok(found) if found.kind == FileKind::Link => {
+                file = match files::read_link(&file)? {
+                    target if target.starts_with('/') => target,
+                    target => format!("{}/{target}", parent(&file)),
+                };
+            }
+            found => return Ok((file, found.ok())),
+        }
+    }
+    bail!("{path} leads through more than {MAX_LINKS} links")
+}
+
+fn gather(partial: &str, offset: u64, data: &[u8], last: bool) -> Result<()> {
+    if offset == 0 {
+        return files::write_with(partial, data, &Attributes::with_mode(0o600));
+    }
+    let held = files::link_metadata(partial).map_or(0, |found| found.size);
+    ensure!(
+        held == offset,
+        "a piece starts at byte {offset}, but {held} bytes have arrived"
+    );
+    let mut writer = files::append(partial)?;
+    writer.write_all(data)?;
+    // One sync at the end covers every piece.
+    if last { writer.commit() } else { Ok(()) }
+}
+
+fn put_in_place(partial: &str, file: &str, old: Option<Metadata>, mode: u32) -> Result<()> {
+    let attributes = match old {
+        Some(old) => Attributes {
+            mode: Some(old.mode),
+            user: Some(old.uid.to_string()),
+            group: Some(old.gid.to_string()),
+        },
+        None => Attributes::with_mode(mode & 0o7777),
+    };
+    files::set_link_attributes(partial, &attributes)?;
+    files::rename(partial, file)
+}

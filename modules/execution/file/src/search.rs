@@ -1,0 +1,131 @@
+//! Looking for text in a file.
+
+use std::io::{BufRead, BufReader, Read};
+
+use brine_sdk::files::{self, FileKind};
+use brine_sdk::process::Command;
+use brine_sdk::value::glob;
+use brine_sdk::{Map, Result, Value, ensure, function, map, set_retcode};
+
+use crate::document::{self, Document};
+use crate::path::Path;
+use crate::pattern::{self, MULTILINE, Pattern};
+use crate::walk::{self, is};
+
+const PIECE_BYTES: usize = 256 << 10;
+/// A longer line is searched as several.
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+/// Report whether a Python regex matches anywhere in a file. `^` and `$` match at each line.
+///
+///     brine '*' file.search /etc/ssh/sshd_config '^PermitRootLogin yes'
+#[function(read_only)]
+pub fn search(
+    path: Path,
+    pattern: &str,
+    #[default(8)] flags: &Value,
+    _bufsize: Option<Value>,
+    #[default(false)] ignore_if_missing: bool,
+    #[default(false)] multiline: bool,
+) -> Result<bool> {
+    if ignore_if_missing && !files::exists(&path)? {
+        return Ok(false);
+    }
+    let flags = pattern::flags(flags)? | if multiline { MULTILINE } else { 0 };
+    let mut document = Document::decode(&document::read(&path)?);
+    if pattern::mentions_carriage_return(pattern) {
+        document.expose_line_endings();
+    }
+    Pattern::with_flags(pattern, flags)?.is_in(&document.text)
+}
+
+/// Report whether a file of any size holds this text, less the space around it.
+#[function(read_only)]
+pub fn contains(path: Path, text: &str) -> Result<bool> {
+    if !is(FileKind::File, &path)? {
+        return Ok(false);
+    }
+    let spellings = [text.trim().to_owned(), text.trim().replace('\n', "\r\n")];
+    let (mut reader, mut window) = (files::open(&path)?, Vec::new());
+    while reader
+        .by_ref()
+        .take(PIECE_BYTES as u64)
+        .read_to_end(&mut window)?
+        > 0
+    {
+        let seen = String::from_utf8_lossy(&window);
+        if spellings.iter().any(|wanted| seen.contains(wanted)) {
+            return Ok(true);
+        }
+        // The text may straddle two pieces.
+        window.drain(..window.len().saturating_sub(spellings[1].len()));
+    }
+    Ok(false)
+}
+
+/// Report whether a regex matches in any line of a file, less the leading characters in `lchar`.
+#[function(read_only)]
+pub fn contains_regex(path: Path, regex: &str, #[default("")] lchar: &str) -> Result<bool> {
+    let pattern = Pattern::new(regex)?;
+    let matches =
+        |line: &str| pattern.is_in(line.trim_start_matches(|letter| lchar.contains(letter)));
+    Ok(is(FileKind::File, &path)? && any_line(&path, &matches)?)
+}
+
+/// Report whether a glob matches the whole text of a file.
+#[function(read_only)]
+pub fn contains_glob(path: Path, glob_expr: &str) -> Result<bool> {
+    Ok(is(FileKind::File, &path)?
+        && glob::matches(glob_expr, &Document::decode(&document::read(&path)?).text))
+}
+
+/// Run grep on a file or a glob, and answer as cmd.run_all does.
+///
+///     brine '*' file.grep /etc/passwd nobody -- -i -B2
+#[function(read_only)]
+pub fn grep(path: Path, pattern: &str, #[variadic] opts: &[String]) -> Result<Map> {
+    let options: Vec<_> = opts.iter().map(|option| option.trim()).collect();
+    let is_several = |option: &&str| option.starts_with('-') && option.contains(" -");
+    ensure!(
+        !options.iter().any(is_several),
+        "give each option as an argument of its own"
+    );
+    let mut paths = walk::expand(&path)?;
+    if paths.is_empty() {
+        paths.push(path.to_string());
+    }
+    let output = Command::new("grep")
+        .args(options)
+        .args(["-e", pattern, "--"])
+        .args(paths)
+        .run()?;
+    set_retcode(output.status);
+    Ok(map! {
+        "pid" => output.pid,
+        "retcode" => output.status,
+        "stdout" => output.stdout_text().trim_end(),
+        "stderr" => output.stderr_text().trim_end(),
+    })
+}
+
+/// Lines come without their endings, and the file may have any size.
+pub fn any_line(path: &str, matches: &dyn Fn(&str) -> Result<bool>) -> Result<bool> {
+    let mut reader = BufReader::with_capacity(PIECE_BYTES, files::open(path)?);
+    let mut line = Vec::new();
+    while reader
+        .by_ref()
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
+        let text = String::from_utf8_lossy(&line);
+        if matches(
+            text.trim_start_matches('\u{feff}')
+                .trim_end_matches(['\r', '\n']),
+        )? {
+            return Ok(true);
+        }
+        line.clear();
+    }
+    Ok(false)
+}
