@@ -95,6 +95,14 @@ impl JobId {
     }
 }
 
+impl FromStr for JobId {
+    type Err = hex::FromHexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text).map(Self)
+    }
+}
+
 impl Display for JobId {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(&hex::encode(self.0))

@@ -4,6 +4,7 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
@@ -52,6 +53,37 @@ pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(naming(path)(error)),
     }
+}
+
+/// Removes files that are not `needed`, oldest first, until `folder` fits in `limit` bytes.
+/// Returns the bytes freed.
+pub fn trim(folder: &Path, limit: u64, needed: impl Fn(&str) -> bool) -> io::Result<u64> {
+    /// A partial file that has rested this long has lost its writer.
+    const ABANDONED_AFTER: Duration = Duration::from_secs(600);
+    let (mut total, mut spare) = (0, Vec::new());
+    for entry in std::fs::read_dir(folder).map_err(naming(folder))? {
+        let entry = entry?;
+        let Ok(metadata) = entry.metadata() else {
+            continue;
+        };
+        let (name, modified) = (
+            entry.file_name().to_string_lossy().into_owned(),
+            metadata.modified()?,
+        );
+        let abandoned = modified.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
+        total += metadata.len();
+        if !needed(&name) && (abandoned || !name.starts_with(PARTIAL_PREFIX)) {
+            spare.push((modified, metadata.len(), entry.path()));
+        }
+    }
+    spare.sort();
+    let mut freed = 0;
+    for (_, size, path) in spare {
+        if total - freed > limit && std::fs::remove_file(path).is_ok() {
+            freed += size;
+        }
+    }
+    Ok(freed)
 }
 
 /// For `map_err`: the system's errors do not say which file they are about.

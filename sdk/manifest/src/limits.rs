@@ -1,5 +1,7 @@
 //! How much one call of a module may use.
 
+use std::fmt::{self, Display, Formatter};
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,5 +24,15 @@ impl Default for Limits {
             timeout_seconds: 24 * 60 * 60,
             output_mb: 64,
         }
+    }
+}
+
+impl Display for Limits {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{} MB of memory, {} s of computing, {} s in all, {} MB of output",
+            self.memory_mb, self.compute_seconds, self.timeout_seconds, self.output_mb
+        )
     }
 }

@@ -33,8 +33,9 @@ macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$case_doc:meta])* $case:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub enum $name {
-            $($(#[$case_doc])* $case,)*
+            $($(#[$case_doc])* #[serde(rename = $word)] $case,)*
         }
 
         impl std::str::FromStr for $name {
@@ -155,12 +156,13 @@ impl Rule {
         let capability = capability.parse()?;
         match capability {
             _ if pattern.is_empty() => return Err(form()),
-            Capability::Read | Capability::Write => {
-                if !is_plain_absolute(Path::new(pattern)) || pattern.contains('*') {
-                    return Err("name an absolute path without .. or *; \
-                                a folder covers all below it"
-                        .to_owned());
-                }
+            Capability::Read | Capability::Write
+                if !is_plain_absolute(Path::new(pattern)) || pattern.contains('*') =>
+            {
+                return Err(
+                    "name an absolute path without .. or *; a folder covers all below it"
+                        .to_owned(),
+                );
             }
             Capability::Run => run::check(pattern)?,
             Capability::Net => net::check(pattern)?,
