@@ -1,0 +1,32 @@
+//! Salt's configuration files, under Salt's option names and with its defaults.
+
+mod acl;
+mod common;
+mod layout;
+mod master;
+mod minion;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod unsupported;
+
+use std::path::PathBuf;
+
+pub use acl::Acl;
+pub use common::{Common, LogLevel, Sources};
+pub use layout::{Folders, default_folder};
+pub use master::MasterConfig;
+pub use minion::{MasterAddress, MinionConfig};
+pub use settings::read_yaml;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{file}: {problem}")]
+    File { file: PathBuf, problem: String },
+    #[error("{file}: {key}: {problem}")]
+    Option {
+        file: PathBuf,
+        key: String,
+        problem: String,
+    },
+}

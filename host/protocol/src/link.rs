@@ -1,0 +1,158 @@
+//! Between a minion and its master.
+//!
+//! A session goes: [`Hello`] in the handshake; [`Admission`]; the minion subscribes; a heartbeat
+//! arrives on its topic; [`Ready`]; then module sets and jobs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_manifest::ModuleName;
+use brine_model::{BootTime, JobId, MinionId};
+use brine_registry::{Digest, Interfaces, ModuleSet, Modules, PublisherKey, SetLabel};
+use brine_wire::Ticket;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+pub use crate::files::{FileInfo, FileRequest};
+use crate::{Job, Outcome, Packed};
+
+/// A session ends after this many heartbeat intervals of silence.
+pub const MISSED_HEARTBEATS: u32 = 3;
+
+/// Requests that a minion may have unanswered at once.
+pub const MAX_OPEN_REQUESTS: usize = 32;
+
+/// The size of a chunk of a module or a file; only the last is shorter.
+pub const CHUNK_BYTES: usize = 256 << 10;
+
+pub const MAX_GRAINS_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub version: u32,
+    pub id: MinionId,
+    pub role: Role,
+    pub release: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Minion,
+    /// `brine call`: it makes requests beside the running minion, and gets no jobs.
+    Caller,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Admission {
+    /// The key awaits an operator. Repeated every `heartbeat` until that is settled.
+    Waiting {
+        heartbeat: Duration,
+    },
+    Refused(String),
+    Welcome(Welcome),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Welcome {
+    pub version: u32,
+    pub heartbeat: Duration,
+    pub publish_port: u16,
+    pub ticket: Ticket,
+    /// What the master signs modules with.
+    pub signing_key: PublisherKey,
+}
+
+/// No case names a minion, so none can ask for another's pillar or answer in its name.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromMinion {
+    Heartbeat(BootTime),
+    Ready(Box<Ready>),
+    /// The job is in the journal, and counts as running.
+    Accepted(JobId),
+    Modules(BTreeMap<ModuleName, Readiness>),
+    Request(u64, Request),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ready {
+    pub clock: BootTime,
+    pub grains: Packed,
+    pub pillarenv: Option<String>,
+    pub interfaces: Interfaces,
+    pub held_set: Option<SetLabel>,
+    /// Every job that was accepted and whose result the master has not confirmed.
+    pub jobs: Vec<JobId>,
+}
+
+/// How far a minion is with one module of its set. Ready modules are not reported.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Readiness {
+    NotFetched,
+    Fetching { percent: u8 },
+    Compiling,
+    Refused(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Return(JobId, Arc<Outcome>),
+    Grains(Packed),
+    Pillar,
+    /// For a caller, which is published no set.
+    Modules,
+    ModuleChunk {
+        digest: Digest,
+        offset: u64,
+    },
+    Files(FileRequest),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToMinion {
+    /// [`Ready`] has been read, and requests may follow.
+    Introduced,
+    Heartbeat,
+    Response(u64, Result<Response, String>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    /// It is on the master's disk.
+    Stored,
+    Pillar(Packed),
+    Modules(Arc<Modules>),
+    Chunk(ByteBuf),
+    Files {
+        files: Vec<String>,
+        directories: Vec<String>,
+    },
+    File(Option<FileInfo>),
+}
+
+/// What arrives on the publish port, sealed for one session.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Publication {
+    Heartbeat,
+    /// Comes before the first job that names it.
+    Modules(ModuleSet),
+    Job(Delivery),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Delivery {
+    pub job: Arc<Job>,
+    pub module_set: u64,
+    /// On the minion's own clock. From then on it must not accept the job.
+    pub deadline: BootTime,
+    /// Every function is read-only in that set, so the journal is skipped.
+    pub read_only: bool,
+}
