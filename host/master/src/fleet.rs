@@ -1,0 +1,227 @@
+//! What the master knows of each minion: its grains, its pillar, and its session if it has one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use brine_config::MasterConfig;
+use brine_model::{MinionId, Shared};
+use brine_protocol::Packed;
+use brine_protocol::link::MAX_GRAINS_BYTES;
+use brine_roots::PillarSource;
+use brine_target::Candidate;
+use brine_value::Value;
+use tokio::sync::{Semaphore, watch};
+
+use crate::link::Session;
+use crate::store::{Facts, Store};
+use crate::unblock;
+
+/// Pillar can wait for other programs, so a few more than there are cores.
+const CONCURRENT_COMPILES: usize = 8;
+
+pub struct Fleet {
+    store: Store,
+    members: Shared<HashMap<MinionId, Member>>,
+    arrivals: watch::Sender<()>,
+    pillar: Arc<PillarSource>,
+    default_pillarenv: Option<String>,
+    compiles: Semaphore,
+}
+
+/// A snapshot of one minion, cheap to clone.
+#[derive(Clone, Default)]
+pub struct Member {
+    /// `None` until it has connected once.
+    pub facts: Option<Arc<Facts>>,
+    /// As last compiled. It lives in memory only.
+    pub pillar: Option<Arc<Value>>,
+    pub session: Option<Arc<Session>>,
+}
+
+impl Member {
+    pub fn candidate<'a>(&'a self, id: &'a MinionId) -> Candidate<'a> {
+        Candidate {
+            id: id.as_str(),
+            grains: self.facts.as_ref().map(|facts| &facts.grains),
+            pillar: self.pillar.as_deref(),
+        }
+    }
+}
+
+impl Fleet {
+    pub async fn load(store: Store, config: &MasterConfig) -> Result<Self> {
+        let member = |(id, facts)| {
+            (
+                id,
+                Member {
+                    facts: Some(Arc::new(facts)),
+                    ..Member::default()
+                },
+            )
+        };
+        Ok(Self {
+            members: Shared::new(store.minions().await?.into_iter().map(member).collect()),
+            arrivals: watch::Sender::default(),
+            pillar: Arc::new(config.common.pillar()),
+            default_pillarenv: config.common.sources.pillarenv.clone(),
+            compiles: Semaphore::new(CONCURRENT_COMPILES),
+            store,
+        })
+    }
+
+    pub fn member(&self, id: &MinionId) -> Member {
+        self.members.lock().get(id).cloned().unwrap_or_default()
+    }
+
+    pub fn is_connected(&self, id: &MinionId) -> bool {
+        self.members
+            .lock()
+            .get(id)
+            .is_some_and(|member| member.session.is_some())
+    }
+
+    /// Tells the minion's session, if any, that it has something to send.
+    pub fn wake(&self, id: &MinionId) {
+        if let Some(session) = self
+            .members
+            .lock()
+            .get(id)
+            .and_then(|member| member.session.as_ref())
+        {
+            session.wake();
+        }
+    }
+
+    pub fn wake_all(&self) {
+        self.members
+            .lock()
+            .values()
+            .filter_map(|member| member.session.as_ref())
+            .for_each(|session| session.wake());
+    }
+
+    /// Returns the session that this one takes the place of.
+    pub fn attach(&self, id: &MinionId, session: Arc<Session>) -> Option<Arc<Session>> {
+        let before = self
+            .members
+            .lock()
+            .entry(id.clone())
+            .or_default()
+            .session
+            .replace(session);
+        self.arrivals.send_replace(());
+        before
+    }
+
+    pub fn detach(&self, id: &MinionId, session: &Arc<Session>) {
+        if let Some(member) = self.members.lock().get_mut(id) {
+            member
+                .session
+                .take_if(|current| Arc::ptr_eq(current, session));
+        }
+    }
+
+    /// Waits until each of these minions has a session.
+    pub async fn await_arrival(&self, ids: &[MinionId]) {
+        let mut arrivals = self.arrivals.subscribe();
+        for id in ids {
+            let _ = arrivals.wait_for(|()| self.is_connected(id)).await;
+        }
+    }
+
+    pub fn forget(&self, id: &MinionId) {
+        self.members.lock().remove(id);
+    }
+
+    pub async fn set_facts(
+        &self,
+        id: &MinionId,
+        release: &str,
+        grains: &Packed,
+        pillarenv: Option<String>,
+    ) -> Result<()> {
+        ensure!(
+            grains.0.len() <= MAX_GRAINS_BYTES,
+            "the grains are over the limit of {MAX_GRAINS_BYTES} bytes"
+        );
+        let grains = grains
+            .unpack()
+            .ok()
+            .filter(|grains| grains.as_map().is_some());
+        let grains = grains.context("the grains are no mapping")?;
+        let facts = Arc::new(Facts {
+            release: release.to_owned(),
+            grains,
+            pillarenv,
+        });
+        if self.member(id).facts.as_ref() != Some(&facts) {
+            self.store.set_facts(id.clone(), facts.clone()).await?;
+            let mut members = self.members.lock();
+            let member = members.entry(id.clone()).or_default();
+            (member.facts, member.pillar) = (Some(facts), None);
+        }
+        self.wake(id);
+        Ok(())
+    }
+
+    /// Compiles the minion's pillar afresh; from then on, targets match against that.
+    pub async fn refresh_pillar(&self, id: &MinionId) -> Result<Arc<Value>> {
+        let facts = self
+            .member(id)
+            .facts
+            .context("its grains are not known yet")?;
+        let compiled = self
+            .compile_pillar(id, facts.clone(), None)
+            .await
+            .map(Arc::new);
+        let is_current = |member: &&mut Member| {
+            member
+                .facts
+                .as_ref()
+                .is_some_and(|now| Arc::ptr_eq(now, &facts))
+        };
+        if let Some(member) = self.members.lock().get_mut(id).filter(is_current) {
+            member.pillar = compiled.as_ref().ok().cloned();
+        }
+        compiled
+    }
+
+    /// Compiles the pillars that are not known. One that fails stays unknown.
+    pub async fn complete_pillars(&self, ids: impl IntoIterator<Item = &MinionId>) {
+        let is_missing = |id: &&MinionId| {
+            matches!(
+                self.member(id),
+                Member {
+                    facts: Some(_),
+                    pillar: None,
+                    ..
+                }
+            )
+        };
+        let compiles: Vec<_> = ids
+            .into_iter()
+            .filter(is_missing)
+            .map(|id| self.refresh_pillar(id))
+            .collect();
+        futures::future::join_all(compiles).await;
+    }
+
+    pub async fn compile_pillar(
+        &self,
+        id: &MinionId,
+        facts: Arc<Facts>,
+        environment: Option<String>,
+    ) -> Result<Value> {
+        let _turn = self.compiles.acquire().await?;
+        let environment = environment
+            .or(facts.pillarenv.clone())
+            .or(self.default_pillarenv.clone());
+        let (source, owner) = (self.pillar.clone(), id.clone());
+        let compiled =
+            unblock(move || source.compile(owner.as_str(), &facts.grains, environment.as_deref()));
+        Ok(compiled
+            .await?
+            .inspect_err(|error| tracing::error!("The pillar of {id} failed: {error}"))?)
+    }
+}

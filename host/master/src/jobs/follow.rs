@@ -1,0 +1,180 @@
+//! Following a job for a waiting operator, until every target is in a named state.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_model::{BootTime, Jid, JobId, MinionId};
+use brine_protocol::operator::Report;
+use brine_protocol::{JobRecord, Outcome, State};
+use tokio::sync::mpsc;
+
+use super::tracker::Sending;
+use super::{Jobs, News};
+use crate::fleet::Fleet;
+use crate::store::{self, Stage};
+
+/// How often targets are looked at again once the timeout has passed.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Follower<'a> {
+    jobs: &'a Jobs,
+    id: JobId,
+    jid: Jid,
+    started: BootTime,
+    expires: BootTime,
+    reviewed: BootTime,
+    news: mpsc::UnboundedReceiver<(MinionId, News)>,
+    open: BTreeMap<MinionId, Seen>,
+    /// `None`: the outcome is in the database.
+    ended: VecDeque<(MinionId, Option<Outcome>)>,
+}
+
+#[derive(Clone, Copy)]
+enum Seen {
+    Nothing,
+    Unacknowledged,
+    Running { last_connected: BootTime },
+}
+
+/// The named state of a target that has not answered.
+pub fn unanswered(stage: Stage, connected: bool) -> Outcome {
+    let (state, why) = match stage {
+        Stage::Queued => (
+            State::NotDelivered,
+            "the minion was not connected, and the job was never sent",
+        ),
+        Stage::Sent => (
+            State::ContactLost,
+            "the job was sent but not acknowledged, so it may have run",
+        ),
+        _ if connected => (State::StillRunning, "the minion has accepted the job"),
+        _ => (
+            State::ContactLost,
+            "the minion accepted the job and then went silent",
+        ),
+    };
+    Outcome::because(state, why)
+}
+
+impl<'a> Follower<'a> {
+    pub(super) fn new(
+        jobs: &'a Jobs,
+        record: &JobRecord,
+        expires: BootTime,
+        open: impl Iterator<Item = MinionId>,
+        excluded: Vec<(MinionId, Outcome)>,
+    ) -> Self {
+        let (sender, news) = mpsc::unbounded_channel();
+        jobs.followers.lock().insert(record.id, sender);
+        let now = BootTime::now();
+        Self {
+            jobs,
+            id: record.id,
+            jid: record.jid,
+            started: now,
+            expires,
+            reviewed: now,
+            news,
+            open: open.map(|minion| (minion, Seen::Nothing)).collect(),
+            ended: excluded
+                .into_iter()
+                .map(|(minion, outcome)| (minion, Some(outcome)))
+                .collect(),
+        }
+    }
+
+    /// The next target to end. One that runs the job is waited for as long as it stays in touch;
+    /// any other, for `timeout`.
+    pub async fn next(
+        &mut self,
+        fleet: &Fleet,
+        timeout: Duration,
+    ) -> Result<Option<Report>, store::Error> {
+        loop {
+            if let Some((minion, outcome)) = self.ended.pop_front() {
+                let outcome = match outcome {
+                    None => self.jobs.store.outcome(self.jid, minion.clone()).await?,
+                    inline => inline,
+                };
+                let pruned = || {
+                    Outcome::because(State::Failed, "its result was cleared out of the job cache")
+                };
+                return Ok(Some(Report {
+                    minion,
+                    outcome: outcome.unwrap_or_else(pruned),
+                }));
+            }
+            if self.open.is_empty() {
+                return Ok(None);
+            }
+            let review_at =
+                (self.started + timeout).max(self.reviewed + REVIEW_INTERVAL.min(timeout));
+            tokio::select! {
+                Some((minion, news)) = self.news.recv() => self.learn(minion, news),
+                () = tokio::time::sleep(review_at.since(BootTime::now())) => self.review(fleet, timeout),
+            }
+        }
+    }
+
+    fn learn(&mut self, minion: MinionId, news: News) {
+        let Some(seen) = self.open.get_mut(&minion) else {
+            return;
+        };
+        match news {
+            News::Accepted => {
+                *seen = Seen::Running {
+                    last_connected: BootTime::now(),
+                }
+            }
+            News::Unacknowledged => *seen = Seen::Unacknowledged,
+            News::Ended(outcome) => {
+                self.open.remove(&minion);
+                self.ended
+                    .push_back((minion, outcome.map(Arc::unwrap_or_clone)));
+            }
+        }
+    }
+
+    fn review(&mut self, fleet: &Fleet, timeout: Duration) {
+        // With the tracker locked and the news read, nothing is in between the two.
+        let tracker = self.jobs.tracker.lock();
+        while let Ok((minion, news)) = self.news.try_recv() {
+            self.learn(minion, news);
+        }
+        let now = BootTime::now();
+        self.reviewed = now;
+        self.open.retain(|minion, seen| {
+            let outcome = match (seen, tracker.sending(self.id, minion)) {
+                (Seen::Running { last_connected }, _) => {
+                    if fleet.is_connected(minion) {
+                        *last_connected = now;
+                    }
+                    if now.since(*last_connected) < timeout {
+                        return true;
+                    }
+                    unanswered(Stage::Running, false)
+                }
+                (Seen::Unacknowledged, _) | (_, Some(Sending::Sent { .. })) => {
+                    unanswered(Stage::Sent, false)
+                }
+                _ if now < self.expires => {
+                    let seconds = self.expires.since(now).as_secs();
+                    let why = format!(
+                        "the minion is away; it gets the job if it returns within {seconds} s"
+                    );
+                    Outcome::because(State::NotDelivered, why)
+                }
+                _ => unanswered(Stage::Queued, false),
+            };
+            self.ended.push_back((minion.clone(), Some(outcome)));
+            false
+        });
+    }
+}
+
+impl Drop for Follower<'_> {
+    fn drop(&mut self) {
+        self.jobs.followers.lock().remove(&self.id);
+    }
+}

@@ -1,0 +1,297 @@
+//! A job's life on the master: stored, then sent until acknowledged, then answered.
+
+mod follow;
+mod record;
+mod tracker;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use brine_model::{BootTime, Call, Jid, JobId, MinionId, Shared};
+use brine_protocol::operator::{Presence, Targeted};
+use brine_protocol::{Job, JobRecord, MAX_JOB_BYTES, Outcome, State};
+use brine_wire::{Identity, Vault};
+use tokio::sync::mpsc;
+
+pub use follow::{Follower, unanswered};
+pub use record::{describe, shown_arguments};
+pub use tracker::Due;
+use tracker::{Closed, Sending, Tracker};
+
+use crate::store::{self, Audit, AuditKind, NewJob, OpenDelivery, Stage, Store};
+
+/// Larger results wait for a slow operator in the database, and not in memory.
+const MAX_INLINE_RESULT_BYTES: usize = 16 << 10;
+
+pub struct Jobs {
+    store: Store,
+    vault: Vault,
+    tracker: Shared<Tracker>,
+    followers: Shared<HashMap<JobId, mpsc::UnboundedSender<(MinionId, News)>>>,
+    latest: Shared<Jid>,
+}
+
+/// Each is told at most once for a target, which bounds a follower's queue.
+enum News {
+    Accepted,
+    /// Expired after it was sent.
+    Unacknowledged,
+    /// `None`: it is in the database.
+    Ended(Option<Arc<Outcome>>),
+}
+
+impl Jobs {
+    /// Takes up the jobs that were still due when the master stopped.
+    pub async fn load(store: Store, identity: &Identity) -> Result<Self> {
+        let vault = Vault::new(&identity.derive("brine job arguments"));
+        let mut tracker = Tracker::default();
+        for stored in store.sealed_jobs().await? {
+            let Ok(job) = vault.open::<Job>(&stored.sealed) else {
+                tracing::error!(
+                    "Job {} was sealed under another master key, and cannot be sent",
+                    stored.jid
+                );
+                store.erase_arguments(stored.jid);
+                continue;
+            };
+            // A clock that was set back must not give the job more time than it ever had.
+            let left = stored.expires - Jid::now().max(stored.jid).microseconds();
+            let expires = BootTime::now() + Duration::from_micros(left.try_into().unwrap_or(0));
+            let open = |(minion, stage)| match stage {
+                Stage::Queued => Some((minion, Sending::Never { recorded: false })),
+                Stage::Sent => Some((minion, Sending::Sent { session: 0 })),
+                Stage::Running | Stage::Ended => None,
+            };
+            let targets = store
+                .deliveries(stored.jid)
+                .await?
+                .into_iter()
+                .filter_map(open)
+                .collect();
+            tracker.hold(Arc::new(job), stored.sealed.len(), expires, targets);
+        }
+        let latest = Shared::new(store.latest_jid().await?);
+        Ok(Self {
+            store,
+            vault,
+            tracker: Shared::new(tracker),
+            followers: Shared::default(),
+            latest,
+        })
+    }
+
+    pub fn next_jid(&self) -> Jid {
+        let mut latest = self.latest.lock();
+        *latest = latest.successor();
+        *latest
+    }
+
+    /// Stores the job and makes it due. The caller wakes the targets' sessions.
+    pub async fn publish(
+        &self,
+        record: JobRecord,
+        calls: Vec<Call>,
+        targets: &[Targeted],
+        ttl: Duration,
+    ) -> Result<Follower<'_>> {
+        let expires = BootTime::now() + ttl;
+        let job = Arc::new(Job {
+            record: record.clone(),
+            calls,
+        });
+        let bytes = brine_value::to_msgpack(&job)?.len();
+        ensure!(
+            bytes <= MAX_JOB_BYTES,
+            "the job has {bytes} bytes, and the limit is {MAX_JOB_BYTES}"
+        );
+        ensure!(
+            self.tracker.lock().has_room(),
+            "too many jobs are waiting for minions; try again later"
+        );
+
+        let (mut open, mut excluded) = (Vec::new(), Vec::new());
+        for Targeted { minion, presence } in targets.iter().cloned() {
+            match presence {
+                Presence::Excluded(why) => {
+                    excluded.push((minion, Outcome::because(State::NotDelivered, why)))
+                }
+                // Recording these as sent now saves a second commit before they leave.
+                presence => open.push((minion, presence == Presence::Connected)),
+            }
+        }
+        let stage = |(minion, recorded): &(MinionId, bool)| {
+            (
+                minion.clone(),
+                if *recorded {
+                    Stage::Sent
+                } else {
+                    Stage::Queued
+                },
+            )
+        };
+        let action = format!(
+            "Published job {}: {}",
+            record.jid,
+            describe(&record.functions, &record.target)
+        );
+        self.store
+            .add_job(NewJob {
+                sealed: self.vault.seal(&job)?,
+                expires: record
+                    .jid
+                    .microseconds()
+                    .saturating_add(ttl.as_micros().try_into()?),
+                deliveries: open.iter().map(stage).collect(),
+                excluded: excluded.clone(),
+                audit: Audit {
+                    user: record.user.clone(),
+                    kind: AuditKind::Action,
+                    module: None,
+                    action,
+                },
+                record: record.clone(),
+            })
+            .await?;
+
+        let follower = Follower::new(
+            self,
+            &record,
+            expires,
+            open.iter().map(|(id, _)| id.clone()),
+            excluded,
+        );
+        let open = open
+            .into_iter()
+            .map(|(minion, recorded)| (minion, Sending::Never { recorded }));
+        self.tracker
+            .lock()
+            .hold(job, bytes, expires, open.collect());
+        Ok(follower)
+    }
+
+    /// The jobs to send in this session, each recorded as sent.
+    pub async fn take_due(
+        &self,
+        minion: &MinionId,
+        session: u64,
+    ) -> Result<Vec<Due>, store::Error> {
+        let due = self
+            .tracker
+            .lock()
+            .take_due(minion, session, BootTime::now());
+        let unrecorded = due.iter().filter(|due| due.must_record);
+        let records: Vec<_> = unrecorded
+            .map(|due| self.store.mark_sent(due.job.record.id, minion.clone()))
+            .collect();
+        futures::future::try_join_all(records).await?;
+        Ok(due)
+    }
+
+    pub fn accepted(&self, id: JobId, minion: &MinionId) {
+        self.store
+            .note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
+        self.acknowledge(id, minion);
+    }
+
+    /// Returns once the outcome is on disk. A second outcome, or a stranger's, changes nothing.
+    pub async fn ended(
+        &self,
+        id: JobId,
+        minion: &MinionId,
+        outcome: Arc<Outcome>,
+    ) -> Result<(), store::Error> {
+        self.acknowledge(id, minion);
+        if self
+            .store
+            .end_delivery(id, minion.clone(), outcome.storable())
+            .await?
+        {
+            let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
+            self.tell(id, minion, News::Ended(inline.then_some(outcome)));
+        }
+        Ok(())
+    }
+
+    /// Settles what was open when a minion's last session ended, by the jobs that it now `holds`.
+    pub async fn reconcile(&self, minion: &MinionId, holds: &[JobId]) -> Result<(), store::Error> {
+        let holds: HashSet<_> = holds.iter().collect();
+        for OpenDelivery {
+            job,
+            stage,
+            journaled,
+        } in self.store.open_deliveries(minion.clone()).await?
+        {
+            let outcome = if holds.contains(&job) {
+                self.accepted(job, minion);
+                continue;
+            } else if stage == Stage::Running {
+                Outcome::because(
+                    State::Interrupted,
+                    "the minion stopped while it ran the job",
+                )
+            } else if journaled && !self.tracker.lock().is_due(job, minion, BootTime::now()) {
+                Outcome::because(
+                    State::NotDelivered,
+                    "the minion's journal shows that it never arrived",
+                )
+            } else {
+                continue;
+            };
+            self.ended(job, minion, Arc::new(outcome)).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends nothing more to an id that has lost its key. The store has ended its deliveries.
+    pub fn disown(&self, minion: &MinionId) {
+        let ids = self.tracker.lock().jobs_of(minion);
+        for id in ids {
+            self.tell(id, minion, News::Ended(None));
+            self.acknowledge(id, minion);
+        }
+    }
+
+    pub async fn expire(&self) {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            let mut tracker = self.tracker.lock();
+            tracker
+                .close_expired(BootTime::now())
+                .into_iter()
+                .for_each(|closed| self.close(closed));
+        }
+    }
+
+    fn acknowledge(&self, id: JobId, minion: &MinionId) {
+        // Followers are told under the tracker's lock, so they never find a target in neither.
+        let mut tracker = self.tracker.lock();
+        if tracker.sending(id, minion).is_some() {
+            self.tell(id, minion, News::Accepted);
+        }
+        tracker
+            .acknowledge(id, minion)
+            .into_iter()
+            .for_each(|closed| self.close(closed));
+    }
+
+    fn close(&self, closed: Closed) {
+        for (minion, sending) in closed.unacknowledged {
+            match sending {
+                Sending::Sent { .. } => self.tell(closed.id, &minion, News::Unacknowledged),
+                Sending::Never { .. } => {
+                    self.store
+                        .note_stage(closed.id, minion, Stage::Sent, Stage::Queued)
+                }
+            }
+        }
+        self.store.erase_arguments(closed.jid);
+    }
+
+    fn tell(&self, id: JobId, minion: &MinionId, news: News) {
+        if let Some(follower) = self.followers.lock().get(&id) {
+            let _ = follower.send((minion.clone(), news));
+        }
+    }
+}

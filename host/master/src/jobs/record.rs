@@ -1,0 +1,41 @@
+//! What a job's record says of its arguments.
+
+use brine_model::Call;
+use brine_registry::Catalog;
+use brine_target::Expression;
+use brine_value::Value;
+
+pub fn shown_arguments(calls: &[Call], catalog: &Catalog) -> Vec<Value> {
+    match calls {
+        [call] => shown(call, catalog),
+        compound => compound
+            .iter()
+            .map(|call| shown(call, catalog).into())
+            .collect(),
+    }
+}
+
+/// Minions may have different releases; where those disagree, everything is withheld.
+fn shown(call: &Call, catalog: &Catalog) -> Vec<Value> {
+    let (name, function) = call.split();
+    let module = catalog.modules.get(name);
+    let rolled_out = module.and_then(|module| module.release(module.rollout.as_ref()?.digest));
+    let releases = catalog.current(name).into_iter().chain(rolled_out);
+    let mut versions = releases
+        .filter_map(|release| release.manifest.function(function))
+        .map(|f| call.shown(Some(f)));
+    let agreed = versions
+        .next()
+        .filter(|first| versions.all(|other| other == *first));
+    agreed.unwrap_or_else(|| call.shown(None))
+}
+
+/// For the audit record.
+pub fn describe(functions: &[String], target: &Expression) -> String {
+    format!(
+        "{} on {} '{}'",
+        functions.join(","),
+        target.kind,
+        target.text
+    )
+}

@@ -1,0 +1,264 @@
+//! Which jobs are due to which minions. No I/O and no clock: callers say what time it is.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use brine_model::{BootTime, Jid, JobId, MinionId};
+use brine_protocol::Job;
+
+/// Jobs that wait for a minion are held in memory, up to this.
+pub const MAX_HELD_BYTES: usize = 256 << 20;
+
+/// What a job costs beyond its own bytes, and each of its targets.
+const OVERHEAD_BYTES: usize = 256;
+
+#[derive(Default)]
+pub struct Tracker {
+    jobs: HashMap<JobId, Held>,
+    /// Each minion's unacknowledged jobs, oldest first.
+    waiting: HashMap<MinionId, BTreeMap<(Jid, JobId), Sending>>,
+    held_bytes: usize,
+}
+
+struct Held {
+    job: Arc<Job>,
+    expires: BootTime,
+    bytes: usize,
+    targets: Vec<MinionId>,
+    unacknowledged: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sending {
+    /// `recorded`: the database says "sent" already, so sending need not wait for it.
+    Never { recorded: bool },
+    /// In the session of this number; 0 is one from before the master's restart.
+    Sent { session: u64 },
+}
+
+pub struct Due {
+    pub job: Arc<Job>,
+    pub expires: BootTime,
+    /// The database must say "sent" before it leaves.
+    pub must_record: bool,
+}
+
+/// A job that will not be sent again.
+pub struct Closed {
+    pub id: JobId,
+    pub jid: Jid,
+    pub unacknowledged: Vec<(MinionId, Sending)>,
+}
+
+impl Tracker {
+    pub fn has_room(&self) -> bool {
+        self.held_bytes < MAX_HELD_BYTES
+    }
+
+    pub fn hold(
+        &mut self,
+        job: Arc<Job>,
+        bytes: usize,
+        expires: BootTime,
+        targets: Vec<(MinionId, Sending)>,
+    ) {
+        let (id, jid) = (job.record.id, job.record.jid);
+        let bytes = bytes + OVERHEAD_BYTES * (1 + targets.len());
+        for (minion, sending) in &targets {
+            self.waiting
+                .entry(minion.clone())
+                .or_default()
+                .insert((jid, id), *sending);
+        }
+        let targets: Vec<_> = targets.into_iter().map(|(minion, _)| minion).collect();
+        self.held_bytes += bytes;
+        self.jobs.insert(
+            id,
+            Held {
+                job,
+                expires,
+                bytes,
+                unacknowledged: targets.len(),
+                targets,
+            },
+        );
+    }
+
+    /// What to send now. Within a session nothing is lost, so each job goes once in each.
+    pub fn take_due(&mut self, minion: &MinionId, session: u64, now: BootTime) -> Vec<Due> {
+        let mut due = Vec::new();
+        for ((_, id), sending) in self.waiting.get_mut(minion).into_iter().flatten() {
+            let sent = Sending::Sent { session };
+            if let Some(held) = self
+                .jobs
+                .get(id)
+                .filter(|held| now < held.expires && *sending != sent)
+            {
+                let before = std::mem::replace(sending, sent);
+                // After a session that ended early, the record may not have been made.
+                let must_record = before != Sending::Never { recorded: true };
+                due.push(Due {
+                    job: held.job.clone(),
+                    expires: held.expires,
+                    must_record,
+                });
+            }
+        }
+        due
+    }
+
+    pub fn sending(&self, id: JobId, minion: &MinionId) -> Option<Sending> {
+        let jid = self.jobs.get(&id)?.job.record.jid;
+        self.waiting.get(minion)?.get(&(jid, id)).copied()
+    }
+
+    /// Whether the job may yet be sent to this minion.
+    pub fn is_due(&self, id: JobId, minion: &MinionId, now: BootTime) -> bool {
+        self.sending(id, minion).is_some()
+            && self.jobs.get(&id).is_some_and(|held| now < held.expires)
+    }
+
+    /// The minion has the job, or has answered it. Closes the job if it was the last to.
+    pub fn acknowledge(&mut self, id: JobId, minion: &MinionId) -> Option<Closed> {
+        let held = self.jobs.get_mut(&id)?;
+        withdraw(&mut self.waiting, minion, held)?;
+        held.unacknowledged -= 1;
+        if held.unacknowledged > 0 {
+            None
+        } else {
+            self.close(id)
+        }
+    }
+
+    pub fn jobs_of(&self, minion: &MinionId) -> Vec<JobId> {
+        self.waiting
+            .get(minion)
+            .into_iter()
+            .flatten()
+            .map(|((_, id), _)| *id)
+            .collect()
+    }
+
+    pub fn close_expired(&mut self, now: BootTime) -> Vec<Closed> {
+        let is_over = |held: &Held| held.expires <= now || held.unacknowledged == 0;
+        let over: Vec<_> = self
+            .jobs
+            .iter()
+            .filter(|(_, held)| is_over(held))
+            .map(|(id, _)| *id)
+            .collect();
+        over.into_iter().filter_map(|id| self.close(id)).collect()
+    }
+
+    fn close(&mut self, id: JobId) -> Option<Closed> {
+        let held = self.jobs.remove(&id)?;
+        self.held_bytes -= held.bytes;
+        let left =
+            |minion: &MinionId| Some((minion.clone(), withdraw(&mut self.waiting, minion, &held)?));
+        let unacknowledged = held.targets.iter().filter_map(left).collect();
+        Some(Closed {
+            id,
+            jid: held.job.record.jid,
+            unacknowledged,
+        })
+    }
+}
+
+fn withdraw(
+    waiting: &mut HashMap<MinionId, BTreeMap<(Jid, JobId), Sending>>,
+    minion: &MinionId,
+    held: &Held,
+) -> Option<Sending> {
+    let jobs = waiting.get_mut(minion)?;
+    let sending = jobs.remove(&(held.job.record.jid, held.job.record.id));
+    if jobs.is_empty() {
+        waiting.remove(minion);
+    }
+    sending
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_protocol::JobRecord;
+    use brine_target::{Expression, Kind};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const EXPIRES: BootTime = BootTime(50);
+
+    fn job() -> Arc<Job> {
+        let record = JobRecord {
+            id: JobId::random(),
+            jid: Jid::now(),
+            user: String::new(),
+            target: Expression::new(Kind::Glob, "*"),
+            functions: Vec::new(),
+            arguments: Vec::new(),
+        };
+        Arc::new(Job {
+            record,
+            calls: Vec::new(),
+        })
+    }
+
+    #[derive(Clone, Debug)]
+    enum Step {
+        Wait(u64),
+        Send,
+        Reconnect,
+        Acknowledge,
+        Sweep,
+    }
+
+    fn step() -> impl Strategy<Value = Step> {
+        use Step::*;
+        prop_oneof![
+            (1..20_u64).prop_map(Wait),
+            Just(Send),
+            Just(Reconnect),
+            Just(Acknowledge),
+            Just(Sweep)
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_job_goes_once_a_session_until_it_is_acknowledged_or_expires(
+            steps in proptest::collection::vec(step(), 0..30),
+        ) {
+            let (job, minion): (_, MinionId) = (job(), "web1".parse().unwrap());
+            let mut tracker = Tracker::default();
+            tracker.hold(job.clone(), 0, EXPIRES, vec![(minion.clone(), Sending::Never { recorded: false })]);
+            let (mut now, mut session, mut sent_in, mut acknowledged) = (BootTime(0), 1, None, false);
+            let mut closings = Vec::new();
+            for step in steps {
+                match step {
+                    Step::Wait(milliseconds) => now.0 += milliseconds,
+                    Step::Reconnect => session += 1,
+                    Step::Sweep => closings.extend(tracker.close_expired(now)),
+                    Step::Acknowledge if sent_in.is_none() => {}
+                    Step::Acknowledge => {
+                        acknowledged = true;
+                        closings.extend(tracker.acknowledge(job.record.id, &minion));
+                    }
+                    Step::Send => {
+                        let due = tracker.take_due(&minion, session, now);
+                        let expected = now < EXPIRES && !acknowledged && sent_in != Some(session);
+                        prop_assert_eq!(due.len(), usize::from(expected));
+                        prop_assert!(due.iter().all(|due| due.must_record));
+                        sent_in = expected.then_some(session).or(sent_in);
+                    }
+                }
+            }
+            closings.extend(tracker.close_expired(EXPIRES));
+            prop_assert_eq!(closings.len(), 1);
+            let never_sent = matches!(closings[0].unacknowledged[..], [(_, Sending::Never { .. })]);
+            prop_assert_eq!(never_sent, sent_in.is_none());
+            prop_assert!(tracker.held_bytes == 0 && tracker.waiting.is_empty());
+        }
+    }
+}

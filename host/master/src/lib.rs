@@ -1,0 +1,218 @@
+//! The master: it keeps keys, publishes jobs, and serves pillar, files and modules.
+//!
+//! It never runs a module.
+
+mod fleet;
+mod jobs;
+mod keyring;
+mod link;
+mod operator;
+mod registry;
+mod store;
+mod targeting;
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use brine_config::MasterConfig;
+use brine_model::{Jid, private};
+use brine_protocol::operator::{Key, KeyAction};
+use brine_roots::Roots;
+use brine_wire::Identity;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+
+use fleet::Fleet;
+use jobs::Jobs;
+use keyring::Keyring;
+use registry::Registry;
+use store::Store;
+
+/// A master that holds its ports and its database, and is ready to serve.
+pub struct Server {
+    master: Arc<Master>,
+    requests: TcpListener,
+    publications: TcpListener,
+    operators: operator::Socket,
+    _lock: File,
+}
+
+/// The keys of a master that is not running, which cannot start while this lives.
+pub struct OfflineKeys {
+    keyring: Keyring,
+    _lock: File,
+}
+
+struct Master {
+    config: MasterConfig,
+    identity: Identity,
+    store: Store,
+    keyring: Keyring,
+    fleet: Fleet,
+    jobs: Jobs,
+    registry: Registry,
+    files: Roots,
+    subscriptions: link::Subscriptions,
+}
+
+impl Server {
+    /// `bundled` are the components that ship with this build.
+    pub async fn start(config: MasterConfig, bundled: &[&[u8]]) -> Result<Self> {
+        config.common.check_supported()?;
+        config.common.warn_of_unknown_options();
+        let (store, lock) = wait_for_store(&config).await?;
+        let identity = Identity::load_or_create(&config.key_file())?;
+        let requests = listen(&config, config.ret_port, "ret_port")?;
+        let publications = listen(&config, config.publish_port, "publish_port")?;
+        let operators = operator::Socket::bind(&config)?;
+        let master = Master {
+            keyring: Keyring::load(store.clone(), &config).await?,
+            fleet: Fleet::load(store.clone(), &config).await?,
+            jobs: Jobs::load(store.clone(), &identity).await?,
+            registry: Registry::load(store.clone(), &config, &identity, bundled).await?,
+            files: config.common.files(),
+            subscriptions: link::Subscriptions::default(),
+            config,
+            identity,
+            store,
+        };
+        raise_descriptor_limit(master.keyring.accepted().len());
+        Ok(Self {
+            master: Arc::new(master),
+            requests,
+            publications,
+            operators,
+            _lock: lock,
+        })
+    }
+
+    pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let master = &self.master;
+        let config = &master.config;
+        tracing::info!(
+            "Listening on {}, ports {} and {}",
+            config.interface,
+            config.publish_port,
+            config.ret_port
+        );
+        tokio::select! {
+            () = link::serve_requests(master.clone(), self.requests) => {}
+            () = link::serve_subscribers(master.clone(), self.publications) => {}
+            () = self.operators.serve(master.clone()) => {}
+            () = master.jobs.expire() => {}
+            () = master.enforce_retention() => {}
+            () = stop => {}
+        }
+        Ok(master.store.flush().await?)
+    }
+}
+
+impl Master {
+    async fn enforce_retention(&self) {
+        loop {
+            tokio::time::sleep(self.config.loop_interval).await;
+            let keep = self
+                .config
+                .keep_jobs
+                .and_then(|age| i64::try_from(age.as_micros()).ok());
+            let before =
+                Jid::from_microseconds(keep.map_or(0, |age| Jid::now().microseconds() - age));
+            // In steps, so that jobs are stored in between.
+            while self
+                .store
+                .prune_jobs(before, self.config.job_cache_bytes)
+                .await
+                .unwrap_or_else(|error| {
+                    tracing::error!("Cannot clear out old jobs: {error}");
+                    false
+                })
+            {}
+            self.store.prune_audit();
+            self.store.prune_module_sets();
+        }
+    }
+}
+
+impl OfflineKeys {
+    /// `None` while a master, or another command, has the database.
+    pub async fn open(config: &MasterConfig) -> Result<Option<Self>> {
+        let Some((store, lock)) = open_store(config)? else {
+            return Ok(None);
+        };
+        Identity::load_or_create(&config.key_file())?;
+        Ok(Some(Self {
+            keyring: Keyring::load(store, config).await?,
+            _lock: lock,
+        }))
+    }
+
+    pub async fn list(&self) -> Result<Vec<Key>> {
+        Ok(self.keyring.list().await?)
+    }
+
+    pub async fn change(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
+        Ok(self.keyring.change(action, keys, user).await?.keys)
+    }
+}
+
+fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
+    let folder = &config.common.folders.state;
+    private::create_dir(folder)?;
+    let Some(lock) = private::try_lock(&folder.join("lock"))? else {
+        return Ok(None);
+    };
+    let path = folder.join("master.db");
+    let store = Store::open(&path).with_context(|| path.display().to_string())?;
+    Ok(Some((store, lock)))
+}
+
+/// `brine key` may hold the database for a moment.
+async fn wait_for_store(config: &MasterConfig) -> Result<(Store, File)> {
+    for _ in 0..100 {
+        match open_store(config)? {
+            Some(opened) => return Ok(opened),
+            None => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+    let folder = config.common.folders.state.display();
+    Err(anyhow!("another master is already running on {folder}"))
+}
+
+fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {
+    const BACKLOG: u32 = 4096;
+    let address = SocketAddr::new(config.interface, port);
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()?
+    } else {
+        TcpSocket::new_v6()?
+    };
+    socket.set_reuseaddr(true)?;
+    socket
+        .bind(address)
+        .and_then(|()| socket.listen(BACKLOG))
+        .map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => {
+                anyhow!("{address} is in use by another program; stop that, or set `{option}`")
+            }
+            _ => anyhow!("cannot listen on {address} (`interface` and `{option}`): {error}"),
+        })
+}
+
+fn raise_descriptor_limit(minions: usize) {
+    let Ok((_, limit)) = getrlimit(Resource::RLIMIT_NOFILE) else {
+        return;
+    };
+    let needed = 2 * (minions + link::MAX_STRANGERS) as u64;
+    if setrlimit(Resource::RLIMIT_NOFILE, limit, limit).is_err() || limit < needed {
+        tracing::warn!("Only {limit} files may be open; raise the limit to {needed} or more");
+    }
+}
+
+/// Runs what may block off the threads that carry sessions.
+async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}

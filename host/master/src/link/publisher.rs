@@ -1,0 +1,199 @@
+//! The publish port's half of a session: heartbeats, module sets and jobs, sealed for one minion.
+//!
+//! It takes jobs from the tracker as the minion reads them, so a slow minion grows no queue.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use brine_model::{BootTime, Call};
+use brine_protocol::link::{Delivery, MISSED_HEARTBEATS, Publication};
+use brine_registry::{Catalog, ModuleSet, Modules, SetLabel};
+use brine_value::Value;
+use brine_wire::{Sealer, Transport};
+
+use super::session::Introduction;
+use super::{Connection, Session};
+use crate::Master;
+use crate::jobs::Due;
+use crate::registry::Edition;
+use crate::store::Facts;
+
+/// Two clocks drift apart by less than one part in this many.
+const DRIFT: u32 = 1000;
+
+struct Publisher<'a> {
+    master: &'a Master,
+    session: &'a Session,
+    connection: Connection,
+    sealer: Box<Sealer>,
+    held: Option<HeldSet>,
+}
+
+/// The set that the minion has, and what it was worked out from.
+struct HeldSet {
+    label: SetLabel,
+    modules: Arc<Modules>,
+    sources: (Weak<Edition>, Weak<Facts>, Weak<Value>),
+}
+
+pub(super) async fn run(
+    master: &Master,
+    session: &Session,
+    connection: Connection,
+    sealer: Box<Sealer>,
+) -> Result<Infallible> {
+    let mut publisher = Publisher {
+        master,
+        session,
+        connection,
+        sealer,
+        held: None,
+    };
+    publisher.send(&Publication::Heartbeat).await?;
+    loop {
+        tokio::select! {
+            () = session.has_heartbeat.notified() => publisher.send(&Publication::Heartbeat).await?,
+            () = session.has_work.notified() => Box::pin(publisher.deliver()).await?,
+            frame = publisher.connection.receive() => drop(frame?),
+        }
+    }
+}
+
+impl Publisher<'_> {
+    async fn deliver(&mut self) -> Result<()> {
+        let Some(introduction) = self.session.ready.get() else {
+            return Ok(());
+        };
+        let id = self.session.minion.id();
+        // Jobs first, so that none gets a set from before it was published.
+        let due = self.master.jobs.take_due(id, self.session.number).await?;
+        let edition = self.master.registry.edition();
+        let set = self.update_set(&edition, introduction).await?;
+        for Due { job, expires, .. } in due {
+            let read_only = job
+                .calls
+                .iter()
+                .all(|call| is_read_only(call, &set.modules, &edition.catalog));
+            self.master
+                .store
+                .note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
+            let deadline = on_minions_clock(expires, *self.session.clocks.lock());
+            self.send(&Publication::Job(Delivery {
+                job,
+                module_set: set.number,
+                deadline,
+                read_only,
+            }))
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// Sends the minion its set if that has changed, numbered past any that it has seen.
+    async fn update_set(
+        &mut self,
+        edition: &Arc<Edition>,
+        introduction: &Introduction,
+    ) -> Result<ModuleSet> {
+        let id = self.session.minion.id();
+        if edition.needs_pillar() {
+            self.master.fleet.complete_pillars([id]).await;
+        }
+        let member = self.master.fleet.member(id);
+        let sources = (
+            Arc::downgrade(edition),
+            downgrade(&member.facts),
+            downgrade(&member.pillar),
+        );
+        if let Some(HeldSet {
+            label,
+            modules,
+            sources: before,
+        }) = &self.held
+            && before.0.ptr_eq(&sources.0)
+            && before.1.ptr_eq(&sources.1)
+            && before.2.ptr_eq(&sources.2)
+        {
+            return Ok(ModuleSet {
+                number: label.number,
+                modules: modules.clone(),
+            });
+        }
+        let (content, modules) = edition.modules_for(id, &member, &introduction.interfaces);
+        let before = self
+            .held
+            .as_ref()
+            .map(|held| held.label)
+            .or(introduction.held_set);
+        let label = before
+            .filter(|before| before.content == content)
+            .unwrap_or(SetLabel {
+                number: before.map_or(1, |before| before.number.saturating_add(1)),
+                content,
+            });
+        let set = ModuleSet {
+            number: label.number,
+            modules: modules.clone(),
+        };
+        self.master
+            .store
+            .note_module_set(id.clone(), label, modules.clone());
+        if before != Some(label) {
+            self.send(&Publication::Modules(set.clone())).await?;
+        }
+        self.held = Some(HeldSet {
+            label,
+            modules,
+            sources,
+        });
+        Ok(set)
+    }
+
+    async fn send(&mut self, publication: &Publication) -> Result<()> {
+        self.connection.send(self.sealer.seal(publication)?)?;
+        let patience = self.master.config.heartbeat_interval * MISSED_HEARTBEATS;
+        Ok(tokio::time::timeout(patience, self.connection.flush())
+            .await
+            .context("it is not reading its jobs")??)
+    }
+}
+
+fn downgrade<T>(shared: &Option<Arc<T>>) -> Weak<T> {
+    shared.as_ref().map_or_else(Weak::new, Arc::downgrade)
+}
+
+fn is_read_only(call: &Call, modules: &Modules, catalog: &Catalog) -> bool {
+    let (name, function) = call.split();
+    let release = || {
+        catalog
+            .modules
+            .get(name)?
+            .release(modules.entries.get(name)?.digest)
+    };
+    release()
+        .and_then(|release| release.manifest.function(function))
+        .is_some_and(|f| f.read_only)
+}
+
+/// Errs early: the minion's clock had moved on by the time its report arrived.
+fn on_minions_clock(expires: BootTime, (reported, arrived): (BootTime, BootTime)) -> BootTime {
+    let left = expires.since(arrived);
+    reported + left.saturating_sub(left / DRIFT + Duration::from_millis(2))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deadline_is_never_later_on_the_minions_clock() {
+        let clocks = (BootTime(70), BootTime(1_000_000));
+        assert_eq!(
+            on_minions_clock(BootTime(1_005_000), clocks),
+            BootTime(70 + 5000 - 7)
+        );
+        assert_eq!(on_minions_clock(BootTime(999_000), clocks), BootTime(70));
+    }
+}

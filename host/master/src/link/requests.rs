@@ -1,0 +1,63 @@
+//! What a minion may ask of its master. Whose pillar or result it is comes from the session.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use brine_protocol::link::{CHUNK_BYTES, Request, Response};
+use brine_protocol::{MAX_RESULT_BYTES, Packed};
+
+use super::Session;
+use crate::{Master, unblock};
+
+pub(super) async fn answer(
+    master: &Arc<Master>,
+    session: &Session,
+    request: Request,
+) -> Result<Response> {
+    let id = session.minion.id();
+    let introduction = session.ready.get().context("the session is not ready")?;
+    let shared = master.clone();
+    Ok(match request {
+        Request::Return(job, outcome) => {
+            master.jobs.ended(job, id, outcome).await?;
+            Response::Stored
+        }
+        Request::Grains(grains) => {
+            let pillarenv = introduction.pillarenv.clone();
+            master
+                .fleet
+                .set_facts(id, &session.minion.hello.release, &grains, pillarenv)
+                .await?;
+            Response::Stored
+        }
+        Request::Pillar => {
+            let pillar = Packed::new(&*master.fleet.refresh_pillar(id).await?);
+            ensure!(
+                pillar.0.len() <= MAX_RESULT_BYTES,
+                "the pillar is over the limit of {MAX_RESULT_BYTES} bytes"
+            );
+            // Its module set may depend on its pillar.
+            master.fleet.wake(id);
+            Response::Pillar(pillar)
+        }
+        Request::Modules => {
+            let edition = master.registry.edition();
+            if edition.needs_pillar() {
+                master.fleet.complete_pillars([id]).await;
+            }
+            let (_, modules) =
+                edition.modules_for(id, &master.fleet.member(id), &introduction.interfaces);
+            Response::Modules(modules)
+        }
+        Request::ModuleChunk { digest, offset } => {
+            let chunk = unblock(move || shared.registry.blobs.read_at(digest, offset, CHUNK_BYTES));
+            Response::Chunk(
+                chunk
+                    .await?
+                    .with_context(|| format!("the master cannot read {digest}"))?
+                    .into(),
+            )
+        }
+        Request::Files(request) => unblock(move || request.answer_from(&shared.files)).await??,
+    })
+}

@@ -1,0 +1,233 @@
+//! One minion's session: it lasts as long as both connections, the heartbeats and the key.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, bail, ensure};
+use brine_manifest::ModuleName;
+use brine_model::{BootTime, Shared};
+use brine_protocol::link::{
+    Admission, FromMinion, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness, Ready, Role, ToMinion,
+    Welcome,
+};
+use brine_protocol::operator::KeyState;
+use brine_registry::{Interfaces, SetLabel};
+use brine_wire::{Sealer, Ticket};
+use tokio::sync::{Notify, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, publisher};
+use crate::Master;
+
+const MAX_REPORTED_MODULES: usize = 1024;
+const MAX_REPORTED_REASON_BYTES: usize = 1024;
+
+pub struct Session {
+    pub(super) minion: VerifiedMinion,
+    pub(super) number: u64,
+    pub(super) ready: OnceLock<Introduction>,
+    /// The minion's clock as last reported, and the master's when that report arrived.
+    pub(super) clocks: Shared<(BootTime, BootTime)>,
+    pub(super) has_work: Notify,
+    pub(super) has_heartbeat: Notify,
+    superseded: Notify,
+    pub unready_modules: Shared<BTreeMap<ModuleName, Readiness>>,
+}
+
+/// What a session keeps of the minion's [`Ready`].
+pub(super) struct Introduction {
+    pub interfaces: Interfaces,
+    pub held_set: Option<SetLabel>,
+    pub pillarenv: Option<String>,
+}
+
+/// Takes the session out of the master's lists however it ends.
+struct Listed<'a> {
+    master: &'a Master,
+    session: &'a Arc<Session>,
+    topic: String,
+}
+
+pub(super) async fn run(
+    master: Arc<Master>,
+    mut channel: Channel,
+    minion: VerifiedMinion,
+) -> Result<Infallible> {
+    let version = minion.hello.version.min(brine_protocol::VERSION);
+    let session = Arc::new(Session::new(minion));
+    let ticket = Ticket::issue();
+    let sealer = Box::new(Sealer::new(&ticket));
+    let (subscription, subscriber) = oneshot::channel();
+    let _listed = Listed {
+        master: &master,
+        session: &session,
+        topic: ticket.topic.clone(),
+    };
+    if session.takes_jobs() {
+        master
+            .subscriptions
+            .lock()
+            .insert(ticket.topic.clone(), subscription);
+    }
+    channel.send(&Admission::Welcome(Welcome {
+        version,
+        heartbeat: master.config.heartbeat_interval,
+        publish_port: master.config.publish_port,
+        ticket,
+        signing_key: master.registry.signing_key(),
+    }))?;
+
+    let publications = async {
+        if !session.takes_jobs() {
+            return std::future::pending().await;
+        }
+        let connection = timeout(HANDSHAKE_TIME, subscriber)
+            .await
+            .context("it did not reach the publish port")??;
+        publisher::run(&master, &session, connection, sealer).await
+    };
+    let mut key_changes = master.keyring.changes();
+    let is_disowned = |(): &()| {
+        master
+            .keyring
+            .state(session.minion.id(), session.minion.key)
+            != Some(KeyState::Accepted)
+    };
+    tokio::select! {
+        biased;
+        _ = async { key_changes.wait_for(is_disowned).await.is_ok() } => bail!("its key was taken away"),
+        () = session.superseded.notified() => bail!("it has connected again, or another machine has its key"),
+        ended = publications => ended,
+        ended = converse(&master, &session, &mut channel) => ended,
+    }
+}
+
+/// The request port's half.
+async fn converse(
+    master: &Arc<Master>,
+    session: &Arc<Session>,
+    channel: &mut Channel,
+) -> Result<Infallible> {
+    let patience = master.config.heartbeat_interval * MISSED_HEARTBEATS;
+    let mut heard = Instant::now();
+    let mut answers = JoinSet::new();
+    loop {
+        let message = tokio::select! {
+            biased;
+            Some(answer) = answers.join_next() => {
+                channel.send(&answer?)?;
+                continue;
+            }
+            message = channel.receive() => message?,
+            () = sleep_until(heard + patience) => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
+        };
+        heard = Instant::now();
+        match message {
+            None => {}
+            Some(FromMinion::Heartbeat(clock)) => {
+                *session.clocks.lock() = (clock, BootTime::now());
+                session.has_heartbeat.notify_one();
+                channel.send(&ToMinion::Heartbeat)?;
+            }
+            Some(FromMinion::Ready(ready)) => {
+                Box::pin(introduce(master, session, *ready)).await?;
+                channel.send(&ToMinion::Introduced)?;
+            }
+            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.minion.id()),
+            Some(FromMinion::Modules(unready)) => {
+                let is_brief = |state: &_| !matches!(state, Readiness::Refused(why) if why.len() > MAX_REPORTED_REASON_BYTES);
+                ensure!(
+                    unready.len() <= MAX_REPORTED_MODULES && unready.values().all(is_brief),
+                    "its report is too long"
+                );
+                *session.unready_modules.lock() = unready;
+            }
+            Some(FromMinion::Request(number, request)) => {
+                ensure!(
+                    answers.len() < 2 * MAX_OPEN_REQUESTS,
+                    "it has too many requests open"
+                );
+                let (master, session) = (master.clone(), session.clone());
+                answers.spawn(async move {
+                    let answer = super::requests::answer(&master, &session, request).await;
+                    ToMinion::Response(number, answer.map_err(|error| format!("{error:#}")))
+                });
+            }
+        }
+    }
+}
+
+async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Result<()> {
+    let Ready {
+        clock,
+        grains,
+        pillarenv,
+        interfaces,
+        held_set,
+        jobs,
+    } = ready;
+    let id = session.minion.id();
+    ensure!(session.ready.get().is_none(), "it introduced itself twice");
+    *session.clocks.lock() = (clock, BootTime::now());
+    master
+        .fleet
+        .set_facts(
+            id,
+            &session.minion.hello.release,
+            &grains,
+            pillarenv.clone(),
+        )
+        .await?;
+    if session.takes_jobs() {
+        master.jobs.reconcile(id, &jobs).await?;
+    }
+    session.ready.get_or_init(|| Introduction {
+        interfaces,
+        held_set,
+        pillarenv,
+    });
+    if session.takes_jobs() {
+        if let Some(before) = master.fleet.attach(id, session.clone()) {
+            before.superseded.notify_one();
+        }
+        session.wake();
+        tracing::info!("{id} is connected");
+    }
+    Ok(())
+}
+
+impl Session {
+    fn new(minion: VerifiedMinion) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self {
+            minion,
+            number: NEXT.fetch_add(1, Ordering::Relaxed),
+            ready: OnceLock::new(),
+            clocks: Shared::new((BootTime(0), BootTime::now())),
+            has_work: Notify::new(),
+            has_heartbeat: Notify::new(),
+            superseded: Notify::new(),
+            unready_modules: Shared::default(),
+        }
+    }
+
+    pub fn wake(&self) {
+        self.has_work.notify_one();
+    }
+
+    fn takes_jobs(&self) -> bool {
+        self.minion.hello.role == Role::Minion
+    }
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        self.master.subscriptions.lock().remove(&self.topic);
+        self.master
+            .fleet
+            .detach(self.session.minion.id(), self.session);
+    }
+}

@@ -1,0 +1,204 @@
+//! The local socket. Who is calling comes from the kernel, never from a message.
+
+mod jobs;
+mod requests;
+
+use std::fs::{self, Permissions};
+use std::marker::PhantomData;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use brine_config::MasterConfig;
+use brine_protocol::MAX_JOB_BYTES;
+use brine_protocol::operator::{Operation, Refusal, RefusalKind, Reply};
+use brine_value::{from_msgpack, to_msgpack};
+use brine_wire::zmtp::{Connection, SocketType};
+use brine_wire::{MAX_MESSAGE_BYTES, SocketPath, Transport};
+use nix::unistd::{Uid, User, geteuid};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::store::{Audit, AuditKind};
+use crate::{Master, unblock};
+
+/// Connections at once from users other than root and the master's own.
+const MAX_GUEST_CONNECTIONS: usize = 256;
+
+/// How long a client may take over its greeting, and a guest over each request.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Socket {
+    listener: UnixListener,
+    path: PathBuf,
+}
+
+struct VerifiedOperator {
+    name: String,
+    /// Root, or the user that the master runs as. Others have what `publisher_acl` gives them.
+    is_owner: bool,
+}
+
+/// Sends the items that answer one operation.
+struct Answer<'a, O> {
+    connection: &'a mut Connection<UnixStream>,
+    operation: PhantomData<O>,
+}
+
+impl Socket {
+    /// The caller holds the master's lock, so a socket that is in the way is a dead one.
+    pub fn bind(config: &MasterConfig) -> Result<Self> {
+        let (folder, path) = (&config.common.folders.sockets, config.operator_socket());
+        let bind = || {
+            brine_model::private::create_dir(folder)?;
+            let _ = fs::remove_file(&path);
+            let listener = UnixListener::bind(SocketPath::new(&path)?)?;
+            let (folder_mode, mode) = if config.publisher_acl.is_empty() {
+                (0o700, 0o600)
+            } else {
+                (0o755, 0o666)
+            };
+            fs::set_permissions(&path, Permissions::from_mode(mode))?;
+            fs::set_permissions(folder, Permissions::from_mode(folder_mode))?;
+            std::io::Result::Ok(listener)
+        };
+        let listener = bind().with_context(|| format!("cannot listen on {}", path.display()))?;
+        Ok(Self { listener, path })
+    }
+
+    pub async fn serve(&self, master: Arc<Master>) {
+        let guests = Arc::new(Semaphore::new(MAX_GUEST_CONNECTIONS));
+        let mut connections = JoinSet::new();
+        loop {
+            let accepted = self
+                .listener
+                .accept()
+                .await
+                .and_then(|(stream, _)| Ok((stream.peer_cred()?, stream)));
+            let Ok((peer, stream)) =
+                accepted.inspect_err(|error| tracing::error!("Cannot accept an operator: {error}"))
+            else {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                continue;
+            };
+            let uid = Uid::from_raw(peer.uid());
+            let is_owner = uid.is_root() || uid == geteuid();
+            let Ok(place) = guests.clone().try_acquire_many_owned((!is_owner).into()) else {
+                continue;
+            };
+            while connections.try_join_next().is_some() {}
+            let master = master.clone();
+            connections.spawn(async move {
+                if let Err(error) = converse(&master, stream, uid, is_owner).await {
+                    tracing::trace!("An operator's connection ended: {error}");
+                }
+                drop(place);
+            });
+        }
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+async fn converse(
+    master: &Arc<Master>,
+    stream: UnixStream,
+    uid: Uid,
+    is_owner: bool,
+) -> Result<()> {
+    let mut connection =
+        timeout(PATIENCE, Connection::accept(stream, SocketType::Router)).await??;
+    connection.allow_frames_of(if is_owner {
+        MAX_MESSAGE_BYTES
+    } else {
+        MAX_JOB_BYTES
+    });
+    let user = unblock(move || User::from_uid(uid).ok().flatten()).await?;
+    let operator = VerifiedOperator {
+        name: user.map_or_else(|| uid.to_string(), |user| user.name),
+        is_owner,
+    };
+    loop {
+        let frame = timeout(
+            if is_owner { Duration::MAX } else { PATIENCE },
+            connection.receive(),
+        )
+        .await??;
+        let done = match from_msgpack(&frame) {
+            Ok(request) => requests::handle(master, &operator, request, &mut connection).await,
+            Err(_) => Err(anyhow::anyhow!(
+                "the master cannot read this request; is it older than this command?"
+            )),
+        };
+        drop(frame);
+        let reply: Reply<()> = match done {
+            Ok(()) => Reply::End,
+            Err(error) => Reply::Refused(
+                error
+                    .downcast()
+                    .unwrap_or_else(|other| Refusal::other(format!("{other:#}"))),
+            ),
+        };
+        connection.send(to_msgpack(&reply)?)?;
+    }
+}
+
+impl VerifiedOperator {
+    /// Records the refusal, and returns it.
+    async fn refuse(&self, master: &Master, what: String) -> anyhow::Error {
+        let message = format!(
+            "{} may not {what}; see `publisher_acl` in the master's config",
+            self.name
+        );
+        let action = format!("Tried to {what}");
+        let audit = Audit {
+            user: self.name.clone(),
+            kind: AuditKind::Refusal,
+            module: None,
+            action,
+        };
+        if let Err(error) = master.store.audit(audit).await {
+            tracing::error!("A refusal was not recorded ({message}): {error}");
+        }
+        Refusal::new(RefusalKind::NotPermitted, message).into()
+    }
+}
+
+impl<'a, O: Operation> Answer<'a, O> {
+    fn to(_: &O, connection: &'a mut Connection<UnixStream>) -> Self {
+        Self {
+            connection,
+            operation: PhantomData,
+        }
+    }
+
+    /// Waits for the client to read, so a stalled one holds up nobody else and little memory.
+    async fn send(&mut self, item: O::Item) -> Result<()> {
+        self.connection.send(to_msgpack(&Reply::Item(item))?)?;
+        Ok(self.connection.flush().await?)
+    }
+
+    async fn send_all(mut self, items: Vec<O::Item>) -> Result<()> {
+        for item in items {
+            self.send(item).await?;
+        }
+        Ok(())
+    }
+
+    /// Resolves when the client has left.
+    async fn abandoned(&mut self) -> anyhow::Error {
+        self.connection
+            .receive()
+            .await
+            .err()
+            .map_or_else(|| anyhow::anyhow!("one request at a time"), Into::into)
+    }
+}

@@ -1,0 +1,227 @@
+//! What an operator may ask of the master.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use brine_protocol::Packed;
+use brine_protocol::operator::{
+    ListMinions, Minion, MinionModules, ModuleStatus, Presence, Refusal, Request, ShowPillar,
+    Targeted,
+};
+use brine_registry::Catalog;
+use brine_registry::catalog::{Audience, Change};
+use brine_value::{Value, map};
+use brine_wire::zmtp::Connection;
+use tokio::net::UnixStream;
+
+use super::{Answer, VerifiedOperator, jobs};
+use crate::store::Facts;
+use crate::{Master, unblock};
+
+pub(super) async fn handle(
+    master: &Arc<Master>,
+    operator: &VerifiedOperator,
+    request: Request,
+    connection: &mut Connection<UnixStream>,
+) -> Result<()> {
+    let user = &operator.name;
+    let is_about_jobs = matches!(
+        request,
+        Request::Publish(_) | Request::Preview(_) | Request::ListJobs(_) | Request::ShowJob(_)
+    );
+    if !(operator.is_owner || is_about_jobs && master.config.publisher_acl.knows(user)) {
+        let what = match &request {
+            Request::Publish(job) => {
+                let functions: Vec<_> =
+                    job.calls.iter().map(|call| call.function.clone()).collect();
+                format!("run {}", crate::jobs::describe(&functions, &job.target))
+            }
+            other => format!("use {}", other.name()),
+        };
+        return Err(operator.refuse(master, what).await);
+    }
+
+    // Answers the operation with the items of an expression.
+    macro_rules! answer {
+        ($operation:ident, $items:expr) => {
+            Answer::to(&$operation, connection).send_all($items).await
+        };
+    }
+    match request {
+        Request::Publish(job) => {
+            jobs::publish(master, operator, Answer::to(&job, connection), job).await
+        }
+        Request::ShowJob(show) => {
+            jobs::show(master, operator, Answer::to(&show, connection), show).await
+        }
+        Request::Preview(preview) => answer!(preview, master.resolve(&preview.target).await?),
+        Request::ListJobs(list) => {
+            let mut jobs = master.store.jobs(list.only_running).await?;
+            jobs.retain(|job| operator.is_owner || job.user == *user);
+            answer!(list, jobs)
+        }
+        Request::ListAudit(list) => {
+            answer!(
+                list,
+                master
+                    .store
+                    .audit_entries(list.only_registry, list.module, list.count)
+                    .await?
+            )
+        }
+
+        Request::ListKeys(list) => answer!(list, master.keyring.list().await?),
+        Request::ChangeKeys(change) => {
+            let answer = Answer::to(&change, connection);
+            let changed = master
+                .keyring
+                .change(change.action, change.keys, user)
+                .await?;
+            for id in &changed.disowned {
+                master.fleet.forget(id);
+                master.jobs.disown(id);
+            }
+            answer.send_all(changed.keys).await
+        }
+
+        Request::ListMinions(list) => answer!(list, minions(master, &list).await?),
+        Request::ShowPillar(show) => answer!(show, vec![Packed::new(&pillar(master, show).await?)]),
+        Request::ListFiles(list) => {
+            let (master, environment) = (master.clone(), list.environment.clone());
+            let listing = unblock(move || master.files.list(&environment, "")).await??;
+            answer!(
+                list,
+                if list.directories {
+                    listing.dirs
+                } else {
+                    listing.files
+                }
+            )
+        }
+
+        Request::ShowCatalog(show) => answer!(
+            show,
+            vec![Catalog::clone(&master.registry.edition().catalog)]
+        ),
+        Request::Push(push) => {
+            let answer = Answer::to(&push, connection);
+            let note = master
+                .registry
+                .push(
+                    push.component.into_vec(),
+                    push.signatures,
+                    push.staged,
+                    user,
+                )
+                .await?;
+            master.fleet.wake_all();
+            answer.send_all(vec![note]).await
+        }
+        Request::ChangeCatalog(request) => answer!(
+            request,
+            vec![change_catalog(master, request.change, user).await?]
+        ),
+        Request::Pull(pull) => {
+            let (blobs, digest) = (master.registry.blobs.clone(), pull.digest);
+            let bytes = unblock(move || blobs.get(digest)).await?;
+            answer!(
+                pull,
+                vec![
+                    bytes
+                        .with_context(|| format!("the master no longer has {digest}"))?
+                        .into()
+                ]
+            )
+        }
+        Request::CollectBlobs(collect) => {
+            answer!(collect, vec![master.registry.collect_blobs().await?])
+        }
+        Request::ModuleStatus(status) => answer!(status, module_status(master, &status).await?),
+    }
+}
+
+async fn minions(master: &Master, list: &ListMinions) -> Result<Vec<Minion>> {
+    let describe = |Targeted { minion, presence }| {
+        let facts = master.fleet.member(&minion).facts;
+        Minion {
+            id: minion,
+            connected: presence == Presence::Connected,
+            grains: facts
+                .as_ref()
+                .filter(|_| list.with_grains)
+                .map(|facts| Packed::new(&facts.grains)),
+            release: facts.map(|facts| facts.release.clone()),
+        }
+    };
+    Ok(master
+        .resolve(&list.target)
+        .await?
+        .into_iter()
+        .map(describe)
+        .collect())
+}
+
+/// For a minion that has never connected, the only grain is its id.
+async fn pillar(
+    master: &Master,
+    ShowPillar {
+        minion,
+        environment,
+    }: ShowPillar,
+) -> Result<Value> {
+    let facts = master.fleet.member(&minion).facts.unwrap_or_else(|| {
+        Arc::new(Facts {
+            release: String::new(),
+            grains: map! { "id" => minion.as_str() }.into(),
+            pillarenv: None,
+        })
+    });
+    master
+        .fleet
+        .compile_pillar(&minion, facts, environment)
+        .await
+}
+
+async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<String> {
+    match &change {
+        // A slip here would leave a module wider open than the operator believes.
+        Change::Grant { target, .. }
+        | Change::Rollout {
+            audience: Audience::Target(target),
+            ..
+        } => {
+            if master.resolve(target).await?.is_empty() {
+                return Err(Refusal::no_match().into());
+            }
+        }
+        _ => {}
+    }
+    let note = master.registry.change(change, user).await?;
+    master.fleet.wake_all();
+    Ok(note)
+}
+
+async fn module_status(master: &Master, status: &ModuleStatus) -> Result<Vec<MinionModules>> {
+    let mut minions = Vec::new();
+    for Targeted { minion, .. } in master.resolve(&status.target).await? {
+        let entries = master
+            .store
+            .module_set_of(minion.clone())
+            .await?
+            .unwrap_or_default()
+            .entries;
+        let session = master.fleet.member(&minion).session;
+        minions.push(MinionModules {
+            minion,
+            connected: session.is_some(),
+            versions: entries
+                .into_iter()
+                .map(|(name, entry)| (name, entry.version))
+                .collect(),
+            unready: session
+                .map(|session| session.unready_modules.lock().clone())
+                .unwrap_or_default(),
+        });
+    }
+    Ok(minions)
+}

@@ -1,0 +1,202 @@
+//! The running registry: the catalog in force, the stored components, and each minion's set.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use brine_config::MasterConfig;
+use brine_manifest::ModuleName;
+use brine_model::{MinionId, Shared};
+use brine_registry::catalog::{Change, Release, Subject};
+use brine_registry::{
+    Blobs, Catalog, Component, Digest, Interfaces, Modules, PublisherKey, Signature, SigningKey,
+};
+use brine_target::{Expression, Nodegroups, Target, Verdict};
+use brine_wire::Identity;
+use tokio::sync::Mutex;
+
+use crate::fleet::Member;
+use crate::store::{Audit, AuditKind, Store};
+use crate::unblock;
+
+/// Minions with equal sets share one copy; past this many kinds, sharing starts over.
+const MAX_SHARED_SETS: usize = 1024;
+
+pub struct Registry {
+    store: Store,
+    pub blobs: Blobs,
+    key: SigningKey,
+    nodegroups: Nodegroups,
+    edition: Shared<Arc<Edition>>,
+    /// Held from reading the catalog until its change is stored and in force.
+    changing: Mutex<()>,
+}
+
+/// One state of the catalog, with its targets compiled.
+pub struct Edition {
+    pub catalog: Arc<Catalog>,
+    targets: Vec<(Expression, Target)>,
+    sets: Shared<HashMap<Digest, Arc<Modules>>>,
+}
+
+impl Registry {
+    pub async fn load(
+        store: Store,
+        config: &MasterConfig,
+        identity: &Identity,
+        bundled: &[&[u8]],
+    ) -> Result<Self> {
+        let nodegroups = config.common.sources.nodegroups.clone();
+        let registry = Self {
+            blobs: Blobs::open(config.common.folders.state.join("modules"))?,
+            key: SigningKey::from_seed(identity.derive("brine module signing"))?,
+            edition: Shared::new(Edition::new(Arc::new(store.catalog().await?), &nodegroups)),
+            changing: Mutex::default(),
+            nodegroups,
+            store,
+        };
+        let mut catalog = Catalog::clone(&registry.edition().catalog);
+        for bytes in bundled {
+            registry.blobs.put(bytes)?;
+            let component =
+                Component::inspect(bytes.to_vec()).context("a bundled module is unfit")?;
+            catalog.bundle(Release::bundled(&component, &registry.key));
+        }
+        if catalog != *registry.edition().catalog {
+            let note = format!("Installed the modules of Brine {}", brine_protocol::RELEASE);
+            registry.commit(catalog, "master", None, note).await?;
+        }
+        Ok(registry)
+    }
+
+    pub fn edition(&self) -> Arc<Edition> {
+        self.edition.lock().clone()
+    }
+
+    pub fn signing_key(&self) -> PublisherKey {
+        self.key.public()
+    }
+
+    pub async fn push(
+        &self,
+        bytes: Vec<u8>,
+        signatures: Vec<Signature>,
+        staged: bool,
+        user: &str,
+    ) -> Result<String> {
+        let inspect =
+            || Component::inspect(bytes).and_then(|found| found.validate().map(|()| found));
+        let component = unblock(inspect).await??;
+        let name = component.manifest().name.clone();
+        let _changing = self.changing.lock().await;
+        let mut catalog = Catalog::clone(&self.edition().catalog);
+        let note = catalog.push(Release::new(&component, signatures, &self.key), staged)?;
+        // The bytes first: a crash in between leaves only a blob for `gc`.
+        let blobs = self.blobs.clone();
+        unblock(move || blobs.put(component.bytes())).await??;
+        self.commit(catalog, user, Some(name), note).await
+    }
+
+    pub async fn change(&self, change: Change, user: &str) -> Result<String> {
+        if let Change::RevokeKey(key) = change {
+            anyhow::ensure!(
+                key != self.key.public(),
+                "that is the master's own key; revoke by digest"
+            );
+        }
+        let _changing = self.changing.lock().await;
+        let mut catalog = Catalog::clone(&self.edition().catalog);
+        let name = change.module().cloned();
+        let note = catalog.apply(change)?;
+        self.commit(catalog, user, name, note).await
+    }
+
+    /// Deletes the components of removed and revoked releases. Returns the bytes freed.
+    pub async fn collect_blobs(&self) -> Result<u64> {
+        let _changing = self.changing.lock().await;
+        let catalog = self.edition().catalog.clone();
+        let needed: HashSet<_> = catalog
+            .releases()
+            .filter(|r| catalog.is_usable(r))
+            .map(|r| r.digest)
+            .collect();
+        let blobs = self.blobs.clone();
+        Ok(unblock(move || blobs.trim(0, |digest| needed.contains(&digest))).await??)
+    }
+
+    async fn commit(
+        &self,
+        catalog: Catalog,
+        user: &str,
+        module: Option<ModuleName>,
+        note: String,
+    ) -> Result<String> {
+        let catalog = Arc::new(catalog);
+        let audit = Audit {
+            user: user.to_owned(),
+            kind: AuditKind::Registry,
+            module,
+            action: note.clone(),
+        };
+        self.store
+            .update_catalog(self.edition().catalog.clone(), catalog.clone(), audit)
+            .await?;
+        *self.edition.lock() = Edition::new(catalog, &self.nodegroups);
+        Ok(note)
+    }
+}
+
+impl Edition {
+    fn new(catalog: Arc<Catalog>, nodegroups: &Nodegroups) -> Arc<Self> {
+        let compile = |expression: &Expression| match Target::parse(expression, nodegroups) {
+            Ok(target) => Some((expression.clone(), target)),
+            Err(error) => {
+                tracing::error!("A rollout's or grant's target no longer holds: {error}");
+                None
+            }
+        };
+        let targets = catalog.targets().filter_map(compile).collect();
+        Arc::new(Self {
+            catalog,
+            targets,
+            sets: Shared::default(),
+        })
+    }
+
+    pub fn needs_pillar(&self) -> bool {
+        self.targets.iter().any(|(_, target)| target.needs_pillar())
+    }
+
+    pub fn modules_for(
+        &self,
+        id: &MinionId,
+        member: &Member,
+        interfaces: &Interfaces,
+    ) -> (Digest, Arc<Modules>) {
+        let matches = |wanted: &Expression| {
+            let compiled = self
+                .targets
+                .iter()
+                .find(|(expression, _)| expression == wanted);
+            let verdict =
+                compiled.and_then(|(_, target)| target.matches(&member.candidate(id)).ok());
+            verdict.unwrap_or(Verdict::Unknown)
+        };
+        let modules = self.catalog.modules_for(&Subject {
+            id: id.as_str(),
+            interfaces,
+            matches: &matches,
+        });
+        let digest = modules.digest();
+        let mut sets = self.sets.lock();
+        if sets.len() >= MAX_SHARED_SETS {
+            sets.clear();
+        }
+        (
+            digest,
+            sets.entry(digest)
+                .or_insert_with(|| Arc::new(modules))
+                .clone(),
+        )
+    }
+}

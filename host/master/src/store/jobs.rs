@@ -1,0 +1,246 @@
+//! Jobs, their deliveries and their results.
+
+use brine_model::{Jid, JobId, MinionId};
+use brine_protocol::{JobRecord, Outcome};
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+
+use super::{Audit, Blob, Pending, Sql, Store, Word, blob, word};
+
+/// The most that one listing returns, and that one step of pruning removes.
+const MAX_LISTED_JOBS: u32 = 10_000;
+const PRUNE_STEP: usize = 200;
+
+/// How far a delivery is, as far as a crash would leave it known.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Certainly never sent: `Sent` is on disk before a job leaves.
+    Queued,
+    Sent,
+    Running,
+    Ended,
+}
+
+pub struct NewJob {
+    pub record: JobRecord,
+    pub sealed: Vec<u8>,
+    /// Microseconds since 1970.
+    pub expires: i64,
+    pub deliveries: Vec<(MinionId, Stage)>,
+    /// Targets that will not be sent the job.
+    pub excluded: Vec<(MinionId, Outcome)>,
+    pub audit: Audit,
+}
+
+pub struct SealedJob {
+    pub jid: Jid,
+    pub sealed: Vec<u8>,
+    pub expires: i64,
+}
+
+pub struct OpenDelivery {
+    pub job: JobId,
+    pub stage: Stage,
+    pub journaled: bool,
+}
+
+impl Store {
+    pub fn add_job(&self, job: NewJob) -> impl Pending<usize> {
+        self.run(move |database| {
+            let jid = job.record.jid.microseconds();
+            database.change(
+                "INSERT INTO jobs VALUES (?, ?, ?, ?)",
+                params![jid, job.record.id.0, Blob(&job.record), job.expires],
+            )?;
+            database.change(
+                "INSERT INTO sealed_jobs VALUES (?, ?)",
+                params![jid, job.sealed],
+            )?;
+            let open = job.deliveries.iter().map(|(id, stage)| (id, *stage, None));
+            let ended = job
+                .excluded
+                .iter()
+                .map(|(id, outcome)| (id, Stage::Ended, Some(Blob(outcome))));
+            for (id, stage, outcome) in open.chain(ended) {
+                database.change(
+                    "INSERT INTO deliveries (jid, minion, stage, outcome) VALUES (?, ?, ?, ?)",
+                    params![jid, id.as_str(), Word(stage), outcome],
+                )?;
+            }
+            job.audit.insert(database)
+        })
+    }
+
+    pub fn mark_sent(&self, job: JobId, minion: MinionId) -> impl Pending<usize> {
+        self.run(move |database| advance(database, job, &minion, Stage::Queued, Stage::Sent))
+    }
+
+    pub fn note_stage(&self, job: JobId, minion: MinionId, from: Stage, to: Stage) {
+        self.note(move |database| advance(database, job, &minion, from, to));
+    }
+
+    pub fn note_dispatch(&self, jid: Jid, minion: MinionId, set_number: u64, journaled: bool) {
+        self.note(move |database| {
+            database.change(
+                "UPDATE deliveries SET set_number = ?, journaled = ? WHERE jid = ? AND minion = ?",
+                params![
+                    set_number.cast_signed(),
+                    journaled,
+                    jid.microseconds(),
+                    minion.as_str()
+                ],
+            )
+        });
+    }
+
+    /// False if the job was not this minion's, or has its outcome already.
+    pub fn end_delivery(
+        &self,
+        job: JobId,
+        minion: MinionId,
+        outcome: Outcome,
+    ) -> impl Pending<bool> {
+        self.run(move |database| {
+            let changed = database.change(
+                "UPDATE deliveries SET stage = 'ended', outcome = ?
+                 WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage != 'ended'",
+                params![Blob(outcome), job.0, minion.as_str()],
+            )?;
+            Ok(changed > 0)
+        })
+    }
+
+    pub fn erase_arguments(&self, jid: Jid) {
+        self.note(move |database| {
+            database.change(
+                "DELETE FROM sealed_jobs WHERE jid = ?",
+                [jid.microseconds()],
+            )
+        });
+    }
+
+    pub fn sealed_jobs(&self) -> impl Pending<Vec<SealedJob>> {
+        self.run(|database| {
+            database.rows(
+                "SELECT jid, sealed, expires FROM sealed_jobs JOIN jobs USING (jid)",
+                [],
+                |row| {
+                    Ok(SealedJob {
+                        jid: Jid::from_microseconds(row.get(0)?),
+                        sealed: row.get(1)?,
+                        expires: row.get(2)?,
+                    })
+                },
+            )
+        })
+    }
+
+    pub fn open_deliveries(&self, minion: MinionId) -> impl Pending<Vec<OpenDelivery>> {
+        self.run(move |database| {
+            let sql = "SELECT id, stage, journaled FROM deliveries JOIN jobs USING (jid)
+                       WHERE minion = ? AND stage IN ('sent', 'running')";
+            database.rows(sql, [minion.as_str()], |row| {
+                Ok(OpenDelivery {
+                    job: JobId(row.get(0)?),
+                    stage: word(row, 1)?,
+                    journaled: row.get(2)?,
+                })
+            })
+        })
+    }
+
+    pub fn latest_jid(&self) -> impl Pending<Jid> {
+        self.run(|database| {
+            let latest = database.query_one("SELECT coalesce(max(jid), 0) FROM jobs", [], |row| {
+                row.get(0)
+            });
+            latest.map(Jid::from_microseconds)
+        })
+    }
+
+    /// The latest jobs, oldest first.
+    pub fn jobs(&self, only_running: bool) -> impl Pending<Vec<JobRecord>> {
+        self.run(move |database| {
+            let sql = "SELECT record FROM jobs WHERE NOT ? OR jid IN
+                       (SELECT jid FROM deliveries WHERE stage IN ('sent', 'running') AND stage = 'running')
+                       ORDER BY jid DESC LIMIT ?";
+            let mut jobs = database.rows(sql, params![only_running, MAX_LISTED_JOBS], |row| blob(row, 0))?;
+            jobs.reverse();
+            Ok(jobs)
+        })
+    }
+
+    pub fn job(&self, jid: Jid) -> impl Pending<Option<JobRecord>> {
+        self.run(move |database| {
+            let sql = "SELECT record FROM jobs WHERE jid = ?";
+            Ok(database
+                .rows(sql, [jid.microseconds()], |row| blob(row, 0))?
+                .pop())
+        })
+    }
+
+    pub fn deliveries(&self, jid: Jid) -> impl Pending<Vec<(MinionId, Stage)>> {
+        self.run(move |database| {
+            let sql = "SELECT minion, stage FROM deliveries WHERE jid = ? ORDER BY minion";
+            database.rows(sql, [jid.microseconds()], |row| {
+                Ok((word(row, 0)?, word(row, 1)?))
+            })
+        })
+    }
+
+    pub fn outcome(&self, jid: Jid, minion: MinionId) -> impl Pending<Option<Outcome>> {
+        self.run(move |database| {
+            let sql =
+                "SELECT outcome FROM deliveries WHERE jid = ? AND minion = ? AND outcome NOT NULL";
+            Ok(database
+                .rows(sql, params![jid.microseconds(), minion.as_str()], |row| {
+                    blob(row, 0)
+                })?
+                .pop())
+        })
+    }
+
+    /// Removes some jobs that started `before`, or that make the database exceed `max_bytes`,
+    /// oldest first. Returns whether there may be more. A job that is due or running stays.
+    pub fn prune_jobs(&self, before: Jid, max_bytes: u64) -> impl Pending<bool> {
+        self.run(move |database| {
+            let oldest = database.rows(
+                "SELECT jid FROM jobs WHERE jid NOT IN (SELECT jid FROM sealed_jobs) AND NOT EXISTS
+                 (SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND stage = 'running')
+                 ORDER BY jid LIMIT ?",
+                [PRUNE_STEP as u32],
+                |row| row.get::<_, i64>(0),
+            )?;
+            for jid in &oldest {
+                if *jid >= before.microseconds() && used_bytes(database)? <= max_bytes {
+                    return Ok(false);
+                }
+                database.change("DELETE FROM jobs WHERE jid = ?", [jid])?;
+            }
+            Ok(oldest.len() == PRUNE_STEP)
+        })
+    }
+}
+
+fn advance(
+    database: &Connection,
+    job: JobId,
+    minion: &MinionId,
+    from: Stage,
+    to: Stage,
+) -> rusqlite::Result<usize> {
+    database.change(
+        "UPDATE deliveries SET stage = ?
+         WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage = ?",
+        params![Word(to), job.0, minion.as_str(), Word(from)],
+    )
+}
+
+fn used_bytes(database: &Connection) -> rusqlite::Result<u64> {
+    let sql = "SELECT (page_count - freelist_count) * page_size
+               FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    database
+        .query_one(sql, [], |row| row.get(0))
+        .map(i64::cast_unsigned)
+}

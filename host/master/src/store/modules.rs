@@ -1,0 +1,49 @@
+//! The registry's index.
+
+use std::sync::Arc;
+
+use brine_registry::Catalog;
+use rusqlite::params;
+
+use super::{Audit, Blob, Pending, Sql, Store, blob, word};
+
+impl Store {
+    pub fn catalog(&self) -> impl Pending<Catalog> {
+        self.run(|database| {
+            let modules = database.rows("SELECT name, record FROM modules", [], |row| {
+                Ok((word(row, 0)?, blob(row, 1)?))
+            })?;
+            let revoked = database
+                .rows("SELECT record FROM revocations", [], |row| blob(row, 0))?
+                .pop();
+            Ok(Catalog {
+                modules: modules.into_iter().collect(),
+                revoked: revoked.unwrap_or_default(),
+            })
+        })
+    }
+
+    /// Writes what differs between the two, and the history's entry, or nothing at all.
+    pub fn update_catalog(
+        &self,
+        old: Arc<Catalog>,
+        new: Arc<Catalog>,
+        audit: Audit,
+    ) -> impl Pending<usize> {
+        self.run(move |database| {
+            for (name, module) in &new.modules {
+                if old.modules.get(name) != Some(module) {
+                    database.change(
+                        "REPLACE INTO modules VALUES (?, ?)",
+                        params![name.as_str(), Blob(module)],
+                    )?;
+                }
+            }
+            database.change(
+                "REPLACE INTO revocations VALUES (1, ?)",
+                [Blob(&new.revoked)],
+            )?;
+            audit.insert(database)
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! Resolving a target to minions, here on the master, so that a preview equals the run.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use brine_model::MinionId;
+use brine_protocol::operator::{Presence, Refusal, RefusalKind, Targeted};
+use brine_target::{Expression, Target, Verdict};
+
+use crate::Master;
+
+/// How long a minion that was accepted a moment ago may take to report its grains.
+const NEWCOMER_WAIT: Duration = Duration::from_secs(1);
+
+impl Master {
+    pub fn parse_target(&self, expression: &Expression) -> Result<Target, Refusal> {
+        Target::parse(expression, &self.config.common.sources.nodegroups).map_err(malformed)
+    }
+
+    /// Sorted. A minion of which it cannot be said whether it matches is named, and excluded.
+    pub async fn resolve(&self, expression: &Expression) -> Result<Vec<Targeted>, Refusal> {
+        let target = self.parse_target(expression)?;
+        if let Some(listed) = target.literal_ids() {
+            return self.resolve_list(listed);
+        }
+        let ids = self.keyring.accepted();
+        let targeted = self.match_each(&target, &ids).await?;
+        let undecided = targeted
+            .iter()
+            .filter(|t| matches!(t.presence, Presence::Excluded(_)));
+        let newcomers: Vec<_> = undecided
+            .map(|t| t.minion.clone())
+            .filter(|id| !self.fleet.is_connected(id))
+            .collect();
+        if newcomers.is_empty() {
+            return Ok(targeted);
+        }
+        let _ = tokio::time::timeout(NEWCOMER_WAIT, self.fleet.await_arrival(&newcomers)).await;
+        self.match_each(&target, &ids).await
+    }
+
+    async fn match_each(
+        &self,
+        target: &Target,
+        ids: &[MinionId],
+    ) -> Result<Vec<Targeted>, Refusal> {
+        if target.needs_pillar() {
+            self.fleet.complete_pillars(ids).await;
+        }
+        let mut targeted = Vec::new();
+        for id in ids {
+            let member = self.fleet.member(id);
+            let undecided = |why| Presence::Excluded(format!("it may match the target, but {why}"));
+            let presence = match target.matches(&member.candidate(id)).map_err(malformed)? {
+                Verdict::No => continue,
+                Verdict::Yes => self.presence(id),
+                Verdict::Unknown if member.facts.is_none() => {
+                    undecided("its grains are not known yet")
+                }
+                Verdict::Unknown => undecided("its pillar does not compile"),
+            };
+            targeted.push(Targeted {
+                minion: id.clone(),
+                presence,
+            });
+        }
+        Ok(targeted)
+    }
+
+    fn resolve_list(&self, listed: &[String]) -> Result<Vec<Targeted>, Refusal> {
+        let ids = listed
+            .iter()
+            .filter(|id| !id.is_empty())
+            .map(|id| id.parse());
+        let ids: BTreeSet<MinionId> = ids.collect::<Result<_, _>>().map_err(malformed)?;
+        let is_accepted = |id: &MinionId| self.keyring.is_accepted(id.as_str());
+        if !ids.iter().any(is_accepted) {
+            return Ok(Vec::new());
+        }
+        let targeted = |minion| match is_accepted(&minion) {
+            true => Targeted {
+                presence: self.presence(&minion),
+                minion,
+            },
+            false => Targeted {
+                presence: Presence::Excluded("it has no accepted key".to_owned()),
+                minion,
+            },
+        };
+        Ok(ids.into_iter().map(targeted).collect())
+    }
+
+    fn presence(&self, id: &MinionId) -> Presence {
+        if self.fleet.is_connected(id) {
+            Presence::Connected
+        } else {
+            Presence::Away
+        }
+    }
+}
+
+fn malformed(error: impl ToString) -> Refusal {
+    Refusal::new(RefusalKind::MalformedTarget, error)
+}
