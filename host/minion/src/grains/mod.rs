@@ -1,0 +1,56 @@
+//! Core grains, under Salt's names. They come from the kernel and from files: nothing here asks
+//! the network or starts a program.
+
+mod hardware;
+mod network;
+mod os;
+
+use std::path::Path;
+
+use brine_value::{Map, map};
+use nix::unistd::{Group, User, getegid, geteuid};
+
+pub use network::fqdn;
+
+pub fn core() -> Map {
+    let mut grains = process();
+    grains.extend(
+        [os::grains(), hardware::grains(), network::grains()]
+            .into_iter()
+            .flatten(),
+    );
+    grains
+}
+
+fn process() -> Map {
+    let (uid, gid) = (geteuid(), getegid());
+    let variable = |name, default: &str| std::env::var(name).unwrap_or(default.to_owned());
+    map! {
+        "brineversion" => brine_protocol::RELEASE,
+        // The Salt whose behaviour Brine follows, since formulas branch on these.
+        "saltversion" => "3008.4",
+        "saltversioninfo" => vec![3008, 4],
+        "pid" => std::process::id(),
+        "uid" => uid.as_raw(),
+        "gid" => gid.as_raw(),
+        "username" => User::from_uid(uid).ok().flatten().map(|user| user.name),
+        "groupname" => Group::from_gid(gid).ok().flatten().map(|group| group.name),
+        "shell" => variable("SHELL", "/bin/sh"),
+        "path" => variable("PATH", ""),
+    }
+}
+
+/// Empty if the file cannot be read: a grain that is not known is left out or blank.
+fn read(path: impl AsRef<Path>) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())
+        .trim()
+        .to_owned()
+}
+
+/// The value of the first line that reads `name`, `separator`, value.
+fn field<'a>(text: &'a str, name: &str, separator: char) -> Option<&'a str> {
+    let mut fields = text.lines().filter_map(|line| line.split_once(separator));
+    fields
+        .find(|(found, _)| found.trim() == name)
+        .map(|(_, value)| value.trim())
+}
