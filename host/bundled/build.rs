@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use brine_toolchain::{Build, ROUTE_VARIABLE};
 
+const EXAMPLE: &str = "brine-module-greeter";
+
 fn main() {
     if let Err(error) = build_modules() {
         eprintln!("Cannot build Brine's modules: {error}");
@@ -19,13 +21,17 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed={ROUTE_VARIABLE}");
     let sdk_crates = crates_in(&root.join("sdk"))?.into_iter();
     let sources = sdk_crates.map(|name| format!("sdk/{name}"));
-    for source in sources.chain(["modules".to_owned(), "wit".to_owned()]) {
+    for source in sources.chain(["modules", "wit", "Cargo.lock", "Cargo.toml"].map(str::to_owned)) {
         println!("cargo::rerun-if-changed=../../{source}");
     }
 
     let names = crates_in(&root.join("modules/execution"))?.into_iter();
     let packages: Vec<_> = names.map(|name| format!("brine-module-{name}")).collect();
-    let packages: Vec<_> = packages.iter().map(String::as_str).collect();
+    let packages: Vec<_> = packages
+        .iter()
+        .map(String::as_str)
+        .chain([EXAMPLE])
+        .collect();
     let target_dir = shared_target_dir(&out_dir);
     let mut build = Build::new(&root, &target_dir);
     build.offline |= cargo_was_started_offline();
@@ -34,7 +40,9 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
     let mut list = String::new();
     for (package, component) in build.run(&packages)? {
         fs::write(out_dir.join(format!("{package}.wasm")), component)?;
-        list += &format!("include_bytes!(\"{package}.wasm\"),");
+        if package != EXAMPLE {
+            list += &format!("include_bytes!(\"{package}.wasm\"),");
+        }
     }
     Ok(fs::write(out_dir.join("modules.rs"), format!("&[{list}]"))?)
 }

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    brine_cli::brine_minion()
+}

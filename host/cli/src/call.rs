@@ -1,0 +1,134 @@
+//! `brine call`: Salt's `salt-call`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use brine_config::MinionConfig;
+use brine_model::MinionId;
+use brine_output::Outputter;
+use brine_protocol::Outcome;
+use brine_registry::Component;
+use brine_value::map;
+use clap::Parser;
+
+use crate::daemon::stop_signal;
+use crate::options::{ArgumentOptions, ConfigOptions};
+use crate::program::Invocation;
+use crate::terminal::{OutputOptions, Printer, complain};
+
+/// Run a function on this machine, in this process
+#[derive(Parser)]
+#[command(after_help = "Example: brine call --local grains.get os")]
+struct Arguments {
+    /// module.function
+    #[arg(required_unless_present_any = ["grains", "doc"])]
+    function: Option<String>,
+    /// Its arguments: values, and name=value
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// Use no master: the bundled modules, and this machine's pillar and files
+    #[arg(long)]
+    local: bool,
+    /// Serve salt:// from here; implies --local
+    #[arg(long, value_name = "DIR")]
+    file_root: Vec<PathBuf>,
+    /// Read pillar from here; implies --local
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Vec<PathBuf>,
+    /// Take this id in place of the configured one
+    #[arg(long)]
+    id: Option<MinionId>,
+    /// Exit with the function's own retcode
+    #[arg(long)]
+    retcode_passthrough: bool,
+    /// Print the grains
+    #[arg(short, long)]
+    grains: bool,
+    /// Print the help of the function, or of all
+    #[arg(short, long, alias = "documentation")]
+    doc: bool,
+    #[command(flatten)]
+    parsing: ArgumentOptions,
+    #[command(flatten)]
+    config: ConfigOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+pub fn main(invocation: &Invocation) -> Result<ExitCode> {
+    let arguments: Arguments = invocation.parse();
+    let mut config = arguments.config.minion(invocation)?;
+    let printer = arguments
+        .output
+        .printer(&config.common, Outputter::Nested)?;
+    config.id = arguments.id.or(config.id);
+    config.masterless |= arguments.local;
+    let sources = &mut config.common.sources;
+    for (given, roots) in [
+        (arguments.file_root, &mut sources.file_roots),
+        (arguments.pillar_root, &mut sources.pillar_roots),
+    ] {
+        if !given.is_empty() {
+            *roots = [("base".to_owned(), given)].into();
+            config.masterless = true;
+        }
+    }
+    let call = match arguments.function {
+        function if arguments.doc => arguments.parsing.call("sys.doc", function.as_slice()),
+        Some(function) if !arguments.grains => {
+            arguments.parsing.call(&function, &arguments.arguments)
+        }
+        _ => arguments.parsing.call("grains.items", &[]),
+    };
+    let outcome = match config.masterless {
+        true => locally(config, None, call)?,
+        false => interruptible(brine_minion::call::with_master(config, call))?,
+    };
+    let exit = report(&outcome, &printer)?;
+    let own = u8::try_from(outcome.retcode)
+        .ok()
+        .filter(|_| arguments.retcode_passthrough);
+    Ok(own.map_or(exit, ExitCode::from))
+}
+
+/// With the bundled modules, and `own` beside them.
+pub fn locally(
+    config: MinionConfig,
+    own: Option<Component>,
+    call: brine_model::Call,
+) -> Result<Outcome> {
+    let mut components = bundled()?;
+    components.extend(own);
+    interruptible(brine_minion::call::local(config, components, call))
+}
+
+pub fn bundled() -> Result<Vec<Component>> {
+    brine_bundled::MODULES
+        .iter()
+        .map(|bytes| Ok(Component::inspect(bytes.to_vec())?))
+        .collect()
+}
+
+/// The job's programs have process groups of their own, which Ctrl-C would leave running.
+fn interruptible(job: impl Future<Output = Result<Outcome>>) -> Result<Outcome> {
+    crate::block_on(async {
+        tokio::select! {
+            () = stop_signal()? => bail!("interrupted"),
+            outcome = job => outcome,
+        }
+    })
+}
+
+pub fn report(outcome: &Outcome, printer: &Printer) -> Result<ExitCode> {
+    let value = outcome.value.unpack()?;
+    match outcome.returned {
+        true => printer.print(&map! { "local" => value }.into(), outcome.retcode != 0)?,
+        false => complain(value),
+    }
+    Ok(match outcome.retcode {
+        0 => ExitCode::SUCCESS,
+        Outcome::NOT_AVAILABLE if !outcome.returned => u8::MAX.into(),
+        _ => ExitCode::FAILURE,
+    })
+}

@@ -1,0 +1,302 @@
+//! `brine key`: Salt's `salt-key`. It works whether or not the master is running.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use brine_config::MasterConfig;
+use brine_master::OfflineKeys;
+use brine_model::MinionId;
+use brine_output::Outputter;
+use brine_protocol::operator::KeyState::{Accepted, Denied, Rejected, Unaccepted};
+use brine_protocol::operator::{ChangeKeys, Key, KeyAction, KeyState, ListKeys};
+use brine_value::{Map, Value, glob, map};
+use brine_wire::{Identity, PublicKey};
+use clap::Parser;
+use nix::unistd::{User, geteuid};
+
+use crate::client::Client;
+use crate::options::ConfigOptions;
+use crate::program::Invocation;
+use crate::terminal::{OutputOptions, Printer, confirm, say};
+
+/// Each state's name in Salt's data, and the start of its words after `-l`.
+const STATES: [(KeyState, &str, &[&str]); 4] = [
+    (Accepted, "minions", &["acc"]),
+    (Unaccepted, "minions_pre", &["pre", "un"]),
+    (Rejected, "minions_rejected", &["rej"]),
+    (Denied, "minions_denied", &["den"]),
+];
+
+/// Accept, reject and delete minions' keys. IDS is a glob, or several with commas between
+#[derive(Parser)]
+#[command(after_help = "Example: brine key -a 'web*'")]
+#[command(mut_arg("log_level", |level| level.short(None)))]
+struct Arguments {
+    /// List accepted, unaccepted, rejected, denied or all keys
+    #[arg(short, long, value_name = "STATE", group = "action")]
+    list: Option<String>,
+    /// List all keys (the default)
+    #[arg(short = 'L', long, group = "action")]
+    list_all: bool,
+    /// Accept unaccepted keys
+    #[arg(short, long, value_name = "IDS", group = "action")]
+    accept: Option<String>,
+    /// Accept all unaccepted keys
+    #[arg(short = 'A', long, group = "action")]
+    accept_all: bool,
+    /// Reject unaccepted keys
+    #[arg(short, long, value_name = "IDS", group = "action")]
+    reject: Option<String>,
+    /// Reject all unaccepted keys
+    #[arg(short = 'R', long, group = "action")]
+    reject_all: bool,
+    /// Delete keys, which ends their sessions
+    #[arg(short, long, value_name = "IDS", group = "action")]
+    delete: Option<String>,
+    /// Delete all keys
+    #[arg(short = 'D', long, group = "action")]
+    delete_all: bool,
+    /// Print fingerprints
+    #[arg(short, long, value_name = "IDS", group = "action")]
+    finger: Option<String>,
+    /// Print all fingerprints, the master's too
+    #[arg(short = 'F', long, group = "action")]
+    finger_all: bool,
+    /// Print public keys
+    #[arg(short, long, value_name = "IDS", group = "action")]
+    print: Option<String>,
+    /// Print all public keys
+    #[arg(short = 'P', long, group = "action")]
+    print_all: bool,
+    /// Make a key for a minion to come: ID.key and ID.key.pub
+    #[arg(long, value_name = "ID", group = "action")]
+    gen_keys: Option<MinionId>,
+    /// Where to put those two files
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    gen_keys_dir: PathBuf,
+    /// When accepting, also rejected keys
+    #[arg(long)]
+    include_rejected: bool,
+    /// When rejecting, also accepted keys
+    #[arg(long)]
+    include_accepted: bool,
+    /// Both of those
+    #[arg(long)]
+    include_all: bool,
+    /// Also denied keys; accepting one replaces the id's own
+    #[arg(long)]
+    include_denied: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// Print nothing but questions
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    config: ConfigOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+enum Keys {
+    Live(Client),
+    Offline(OfflineKeys),
+}
+
+pub fn main(invocation: &Invocation) -> Result<ExitCode> {
+    let arguments: Arguments = invocation.parse();
+    if let Some(id) = &arguments.gen_keys {
+        let path = arguments.gen_keys_dir.join(format!("{id}.key"));
+        Identity::generate().save(&path)?;
+        say(format_args!(
+            "{}\n{}",
+            path.display(),
+            Identity::public_path(&path).display()
+        ));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let config = arguments.config.master(invocation)?;
+    let printer = arguments.output.printer(&config.common, Outputter::Key)?;
+    crate::block_on(arguments.run(&config, &printer))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Arguments {
+    async fn run(&self, config: &MasterConfig, printer: &Printer) -> Result<()> {
+        let mut keys = Keys::open(config).await?.list().await?;
+        let chosen = |ids: &Option<String>, all: bool| ids.clone().or(all.then(|| "*".to_owned()));
+        for (action, ids) in [
+            (KeyAction::Accept, chosen(&self.accept, self.accept_all)),
+            (KeyAction::Reject, chosen(&self.reject, self.reject_all)),
+            (KeyAction::Delete, chosen(&self.delete, self.delete_all)),
+        ] {
+            if let Some(ids) = ids {
+                keys.retain(|key| is_named(key, &ids) && self.applies(action, key.state));
+                return self.change(action, &ids, keys, config, printer).await;
+            }
+        }
+        let fingers = chosen(&self.finger, self.finger_all);
+        let Some(ids) = fingers.clone().or(chosen(&self.print, self.print_all)) else {
+            return printer.print(&self.listing(&keys)?.into(), false);
+        };
+        let spell = |key: PublicKey| {
+            if fingers.is_some() {
+                key.fingerprint().to_string()
+            } else {
+                key.to_string()
+            }
+        };
+        let mut shown = Map::new();
+        if self.finger_all || glob::matches(&ids, "master.pub") && ids.starts_with("master") {
+            let own = Identity::load_or_create(&config.key_file())?.public();
+            shown.extend(map! { "local" => map! { "master.pub" => spell(own) } });
+        }
+        keys.retain(|key| is_named(key, &ids));
+        shown.extend(by_state(&keys, |keys| {
+            keys.iter()
+                .map(|key| (key.id.as_str().into(), spell(key.key).into()))
+                .collect::<Map>()
+                .into()
+        }));
+        printer.print(&shown.into(), false)
+    }
+
+    fn applies(&self, action: KeyAction, state: KeyState) -> bool {
+        match (action, state) {
+            (KeyAction::Delete, _) | (_, Unaccepted) => true,
+            (_, Denied) => self.include_denied,
+            (KeyAction::Accept, Rejected) => self.include_rejected || self.include_all,
+            (KeyAction::Reject, Accepted) => self.include_accepted || self.include_all,
+            _ => false,
+        }
+    }
+
+    fn listing(&self, keys: &[Key]) -> Result<Map> {
+        let wanted = self.list.as_deref().unwrap_or("all");
+        let states = STATES.iter().filter(|(.., words)| {
+            wanted == "all" || words.iter().any(|word| wanted.starts_with(word))
+        });
+        let ids = |state| {
+            keys.iter()
+                .filter(|key| key.state == state)
+                .map(|key| key.id.as_str())
+                .collect::<Value>()
+        };
+        let listing: Map = states
+            .map(|(state, name, _)| ((*name).into(), ids(*state)))
+            .collect();
+        anyhow::ensure!(
+            !listing.is_empty(),
+            "{wanted:?} is none of accepted, unaccepted, rejected, denied, all"
+        );
+        Ok(listing)
+    }
+
+    async fn change(
+        &self,
+        action: KeyAction,
+        ids: &str,
+        keys: Vec<Key>,
+        config: &MasterConfig,
+        printer: &Printer,
+    ) -> Result<()> {
+        let remark = |line: String| {
+            if !self.quiet {
+                printer.remark(line)
+            }
+        };
+        if keys.is_empty() {
+            remark(format!(
+                "The key glob '{ids}' does not match any unaccepted keys."
+            ));
+            return Ok(());
+        }
+        let done = match action {
+            KeyAction::Accept => "accepted",
+            KeyAction::Reject => "rejected",
+            KeyAction::Delete => "deleted",
+        };
+        if !(self.quiet && self.yes) {
+            printer.remark(format_args!("The following keys are going to be {done}:"));
+            printer.print(
+                &by_state(&keys, |keys| {
+                    keys.iter().map(|key| key.id.as_str()).collect()
+                })
+                .into(),
+                false,
+            )?;
+        }
+        if !self.yes && !confirm(action != KeyAction::Delete)? {
+            return Ok(());
+        }
+        // Opened again, since a master may have started while the question stood.
+        let changed = Keys::open(config)
+            .await?
+            .change(action, keys.clone())
+            .await?;
+        changed
+            .iter()
+            .for_each(|key| remark(format!("Key for minion {} {done}.", key.id)));
+        anyhow::ensure!(
+            changed.len() == keys.len(),
+            "some keys changed meanwhile, and were left alone"
+        );
+        Ok(())
+    }
+}
+
+fn is_named(key: &Key, ids: &str) -> bool {
+    ids.split(',')
+        .any(|pattern| glob::matches(pattern, key.id.as_str()))
+}
+
+/// The states that have keys, each with what `describe` makes of them.
+fn by_state(keys: &[Key], describe: impl Fn(&[&Key]) -> Value) -> Map {
+    let group = |(state, name, _): &(KeyState, &str, _)| {
+        let keys: Vec<_> = keys.iter().filter(|key| key.state == *state).collect();
+        (!keys.is_empty()).then(|| ((*name).into(), describe(&keys)))
+    };
+    STATES.iter().filter_map(group).collect()
+}
+
+impl Keys {
+    async fn open(config: &MasterConfig) -> Result<Self> {
+        // A master that is starting has its database before it has its socket.
+        for _ in 0..200 {
+            if let Some(client) = Client::try_connect(&config.operator_socket()).await? {
+                return Ok(Self::Live(client));
+            }
+            if let Some(keys) = OfflineKeys::open(config)
+                .await
+                .context("cannot read the master's keys")?
+            {
+                return Ok(Self::Offline(keys));
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        bail!(
+            "a master has the database, but does not listen on {}",
+            config.operator_socket().display()
+        )
+    }
+
+    async fn list(self) -> Result<Vec<Key>> {
+        match self {
+            Self::Live(mut client) => client.all(ListKeys {}).await,
+            Self::Offline(keys) => keys.list().await,
+        }
+    }
+
+    async fn change(self, action: KeyAction, keys: Vec<Key>) -> Result<Vec<Key>> {
+        match self {
+            Self::Live(mut client) => client.all(ChangeKeys { action, keys }).await,
+            Self::Offline(offline) => {
+                let user = User::from_uid(geteuid())?
+                    .map_or_else(|| geteuid().to_string(), |user| user.name);
+                offline.change(action, keys, &user).await
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The command line: a file or folder for each program, over the roles' crates.
+
+mod call;
+mod client;
+mod cp;
+mod daemon;
+mod demo;
+mod exec;
+mod key;
+mod links;
+mod logging;
+mod module;
+mod options;
+mod program;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use program::{Invocation, Program};
+
+/// Every program, chosen by the first word or by the name of a link.
+pub fn brine() -> ExitCode {
+    enter(|| {
+        let invocation = Invocation::of_this_process();
+        match invocation.program {
+            Program::Call => call::main(&invocation),
+            Program::Cp => cp::main(&invocation),
+            Program::Demo => demo::main(&invocation),
+            Program::Exec => exec::main(&invocation),
+            Program::Key => key::main(&invocation),
+            Program::Links => links::main(&invocation),
+            Program::Master => daemon::master(&invocation),
+            Program::Minion => daemon::minion(&invocation),
+            Program::Module => module::main(&invocation),
+            Program::Run => run::main(&invocation),
+        }
+    })
+}
+
+/// The minion alone. Nothing that it reaches uses the master or the bundled modules, so the
+/// linker leaves them out.
+pub fn brine_minion() -> ExitCode {
+    enter(|| daemon::minion(&Invocation::of_lone(Program::Minion)))
+}
+
+fn enter(main: impl FnOnce() -> anyhow::Result<ExitCode>) -> ExitCode {
+    let compiles = std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == brine_minion::COMPILE_COMMAND);
+    let ended = match compiles {
+        true => brine_engine::compile_stdin_to_stdout()
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Into::into),
+        false => main(),
+    };
+    ended.unwrap_or_else(|error| {
+        terminal::complain(format_args!("ERROR: {error:#}"));
+        client::exit_code_for(&error)
+    })
+}
+
+/// Runs a command, or a minion, on this one thread.
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    run_on(tokio::runtime::Builder::new_current_thread(), work)
+}
+
+fn run_on<T>(
+    mut builder: tokio::runtime::Builder,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
+    let runtime = builder.enable_all().build()?;
+    let result = runtime.block_on(work);
+    // Gives guests a moment to kill their programs, without waiting for one that is stuck.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    result
+}

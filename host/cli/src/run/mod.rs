@@ -1,0 +1,180 @@
+//! `brine run`: Salt's `salt-run`. A runner asks the master, and gives the answer Salt's shape.
+
+mod fleet;
+mod jobs;
+
+use std::pin::Pin;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow};
+use brine_manifest::{Function, Parameter, ParameterKind, ParameterStyle};
+use brine_model::nearest;
+use brine_output::Outputter;
+use brine_target::{Expression, Kind};
+use brine_value::{Map, Value};
+use clap::Parser;
+
+use crate::client::Client;
+use crate::options::{ArgumentOptions, ConfigOptions, duration};
+use crate::program::Invocation;
+use crate::terminal::{OutputOptions, table};
+
+/// Ask the master about jobs, minions, pillar and files. Without a function, list them
+#[derive(Parser)]
+#[command(after_help = "Example: brine run manage.status")]
+struct Arguments {
+    /// runner.function
+    function: Option<String>,
+    /// Its arguments: values, and name=value
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// How long to wait for minions [default: 5]
+    #[arg(short, long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// List the functions whose names start so
+    #[arg(short, long, alias = "documentation")]
+    doc: bool,
+    #[command(flatten)]
+    parsing: ArgumentOptions,
+    #[command(flatten)]
+    config: ConfigOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+struct Runner {
+    name: &'static str,
+    /// As in Python: `jid, missing=False`. A default's kind is the parameter's; any other is text.
+    parameters: &'static str,
+    help: &'static str,
+    run: fn(Context) -> Pin<Box<dyn Future<Output = Result<Value>>>>,
+}
+
+struct Context {
+    client: Client,
+    arguments: Map,
+    timeout: Duration,
+}
+
+macro_rules! runners {
+    ($($name:literal($parameters:literal) => $run:path, $help:literal;)*) => {
+        &[$(Runner { name: $name, parameters: $parameters, help: $help, run: |context| Box::pin($run(context)) }),*]
+    };
+}
+
+const RUNNERS: &[Runner] = runners! {
+    "audit.list"("count=100") => jobs::audit, "Who ran or changed what, and who was refused";
+    "cache.grains"("tgt='*', tgt_type=glob") => fleet::grains, "The grains that minions last reported";
+    "fileserver.dir_list"("saltenv=base") => fleet::dir_list, "The folders behind salt://";
+    "fileserver.file_list"("saltenv=base") => fleet::file_list, "The files behind salt://";
+    "jobs.active"("") => jobs::active, "The jobs that minions are running";
+    "jobs.exit_success"("jid") => jobs::exit_success, "For each target, whether the job is done";
+    "jobs.list_job"("jid") => jobs::list_job, "A job, with each target's state and result";
+    "jobs.list_jobs"("search_function='*', search_target='*'") => jobs::list_jobs, "The stored jobs";
+    "jobs.lookup_jid"("jid, returned=True, missing=False") => jobs::lookup_jid, "A job's results";
+    "manage.down"("tgt='*', tgt_type=glob") => fleet::down, "The minions that do not answer a ping";
+    "manage.present"("tgt='*', tgt_type=glob") => fleet::present, "The minions that have a session";
+    "manage.status"("tgt='*', tgt_type=glob") => fleet::status, "Both of up and down";
+    "manage.up"("tgt='*', tgt_type=glob") => fleet::up, "The minions that answer a ping";
+    "manage.versions"("") => fleet::versions, "Each minion's version of Brine, beside the master's";
+    "pillar.show_pillar"("minion, pillarenv=None") => fleet::show_pillar, "Compile a minion's pillar";
+};
+
+pub fn main(invocation: &Invocation) -> Result<ExitCode> {
+    let arguments: Arguments = invocation.parse();
+    let name = arguments.function.as_deref().unwrap_or_default();
+    if arguments.doc || name.is_empty() {
+        let listed = RUNNERS
+            .iter()
+            .filter(|runner| runner.name.starts_with(name));
+        table(listed.map(|runner| [runner.signature().to_string(), runner.help.to_owned()]));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let runner = RUNNERS
+        .iter()
+        .find(|runner| runner.name == name)
+        .with_context(|| {
+            let hint = nearest(name, RUNNERS.iter().map(|runner| runner.name))
+                .map(|near| format!(" Did you mean '{near}'?"));
+            format!("'{name}' is not available.{}", hint.unwrap_or_default())
+        })?;
+    let signature = runner.signature();
+    let bound = arguments
+        .parsing
+        .call(name, &arguments.arguments)
+        .bind(&signature);
+    let bound =
+        bound.map_err(|problem| anyhow!("Passed invalid arguments to {signature}: {problem}"))?;
+    let config = arguments.config.master(invocation)?;
+    let printer = arguments
+        .output
+        .printer(&config.common, Outputter::Nested)?;
+    let value = crate::block_on(async {
+        let client = Client::connect(&config.operator_socket()).await?;
+        (runner.run)(Context {
+            client,
+            arguments: bound.by_name,
+            timeout: arguments.timeout.unwrap_or(config.timeout),
+        })
+        .await
+    })?;
+    if value.is_truthy() || printer.outputter != Outputter::Nested {
+        printer.print(&value, false)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Runner {
+    fn signature(&self) -> Function {
+        let parameter = |declared: &str| {
+            let (name, default) = declared.split_once('=').unzip();
+            let default = default.map(brine_yaml::word::read);
+            Parameter {
+                name: name.unwrap_or(declared).to_owned(),
+                kind: match default {
+                    Some(Value::Bool(_)) => ParameterKind::Boolean,
+                    Some(Value::Int(_)) => ParameterKind::Integer,
+                    _ => ParameterKind::Text,
+                },
+                style: if default.is_some() {
+                    ParameterStyle::Optional
+                } else {
+                    ParameterStyle::Required
+                },
+                default: default.unwrap_or_default(),
+                sensitive: false,
+            }
+        };
+        let parameters = self
+            .parameters
+            .split_terminator(", ")
+            .map(parameter)
+            .collect();
+        Function {
+            name: self.name.to_owned(),
+            parameters,
+            ..Function::default()
+        }
+    }
+}
+
+impl Context {
+    fn text(&self, name: &str) -> &str {
+        self.arguments
+            .get(name)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+    }
+
+    fn flag(&self, name: &str) -> bool {
+        self.arguments.get(name).is_some_and(Value::is_truthy)
+    }
+
+    fn target(&self) -> Result<Expression> {
+        Ok(Expression::new(
+            self.text("tgt_type").parse::<Kind>()?,
+            self.text("tgt"),
+        ))
+    }
+}

@@ -1,0 +1,203 @@
+//! A fleet of real processes in a scratch folder, on a loopback address of its own.
+
+mod process;
+
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+pub use process::{Daemon, Ran, run};
+
+pub const BRINE: &str = env!("CARGO_BIN_EXE_brine");
+pub const BRINE_MINION: &str = env!("CARGO_BIN_EXE_brine-minion");
+
+/// Generous, since it bounds only how long a failing test takes.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub const PUBLISH_PORT: u16 = 24505;
+pub const REQUEST_PORT: u16 = 24506;
+
+/// Each role has a folder, named `master` or by its id, that is its config folder and `root_dir`.
+pub struct Fleet {
+    scratch: TempDir,
+    pub address: Ipv4Addr,
+}
+
+impl Fleet {
+    /// Nothing runs yet.
+    pub fn new() -> Self {
+        Self {
+            scratch: tempfile::Builder::new().prefix("brine-").tempdir().unwrap(),
+            address: own_address(),
+        }
+    }
+
+    /// A master and these minions, accepted and answering. They stop when the daemons are dropped.
+    pub fn of<const N: usize>(ids: [&str; N]) -> (Self, Daemon, [Daemon; N]) {
+        let fleet = Self::new();
+        let master = fleet.master("auto_accept: True");
+        let minions = ids.map(|id| fleet.minion(id, ""));
+        ids.iter().for_each(|id| fleet.await_minion(id));
+        (fleet, master, minions)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root().join(name)
+    }
+
+    /// As [`Self::path`], for a command line.
+    pub fn at(&self, name: &str) -> String {
+        self.path(name).display().to_string()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Empty if there is no such file.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn port(&self, port: u16) -> SocketAddr {
+        (self.address, port).into()
+    }
+
+    /// `options` are YAML, and override the ones that every test needs.
+    pub fn configure_master(&self, options: &str) {
+        let (root, address) = (self.at("master"), self.address);
+        let ports = format!("publish_port: {PUBLISH_PORT}\nret_port: {REQUEST_PORT}");
+        self.write(
+            "master/master",
+            format!("root_dir: {root}\ninterface: {address}\n{ports}\ntimeout: 60\n"),
+        );
+        self.write("master/master.d/test.conf", options);
+    }
+
+    pub fn configure_minion(&self, id: &str, options: &str) {
+        let (root, master) = (self.at(id), self.port(REQUEST_PORT));
+        // Tests share compiled code, since compiling takes most of their time.
+        let cache = format!(
+            "module_prefetch: False\ncompiled_cache_dir: {}",
+            kept("compiled").display()
+        );
+        self.write(
+            &format!("{id}/minion"),
+            format!("id: {id}\nroot_dir: {root}\nmaster: {master}\nrecon_max: 200\n{cache}\n"),
+        );
+        self.write(&format!("{id}/minion.d/test.conf"), options);
+    }
+
+    /// Returns once it serves.
+    pub fn master(&self, options: &str) -> Daemon {
+        self.configure_master(options);
+        let master = Daemon::start(
+            self.command(BRINE).args(["master", "-l", "debug"]),
+            self.path("master/log"),
+        );
+        eventually("the master to serve", || {
+            self.brine(&["run", "manage.present"]).code == 0
+        });
+        master
+    }
+
+    pub fn minion(&self, id: &str, options: &str) -> Daemon {
+        self.configure_minion(id, options);
+        Daemon::start(
+            self.command(BRINE_MINION).args(["-c", id, "-l", "debug"]),
+            self.path(id).join("log"),
+        )
+    }
+
+    pub fn is_connected(&self, id: &str) -> bool {
+        self.brine(&["run", "manage.present"])
+            .stdout
+            .lines()
+            .any(|line| line == format!("- {id}"))
+    }
+
+    pub fn await_minion(&self, id: &str) {
+        eventually(&format!("{id} to connect"), || self.is_connected(id));
+    }
+
+    /// In the scratch folder, with the master's config as the default.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .current_dir(self.root())
+            .env("SALT_CONFIG_DIR", self.path("master"))
+            .env_remove("RUST_BACKTRACE");
+        command
+    }
+
+    pub fn brine(&self, words: &[&str]) -> Ran {
+        run(self.command(BRINE).args(words), "")
+    }
+
+    /// One minion's result of a job that must succeed.
+    pub fn result(&self, id: &str, call: &[&str]) -> serde_json::Value {
+        self.brine(&[&["--out=json", id], call].concat())
+            .ok()
+            .json()[id]
+            .take()
+    }
+
+    /// `brine call --local --out=json`, as the minion `local`, whose files and pillar are in
+    /// `local/srv/salt` and `local/srv/pillar`.
+    pub fn call(&self, call: &[&str]) -> Ran {
+        if !self.path("local/minion").exists() {
+            self.configure_minion("local", "");
+        }
+        self.brine(&[&["call", "-c", "local", "--local", "--out=json"], call].concat())
+    }
+}
+
+/// No other test, in this process or another, listens on it.
+pub fn own_address() -> Ipv4Addr {
+    static NEXT: AtomicU8 = AtomicU8::new(2);
+    let [.., high, low] = std::process::id().to_be_bytes();
+    Ipv4Addr::new(
+        127,
+        high.clamp(1, 254),
+        low,
+        NEXT.fetch_add(1, Ordering::Relaxed),
+    )
+}
+
+/// A folder that lasts from one run of the tests to the next.
+pub fn kept(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+pub fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
+}
+
+/// A program of the Python environment that holds Salt, pyzmq and componentize-py.
+pub fn from_venv(program: &str) -> PathBuf {
+    let venv = std::env::var_os("BRINE_TEST_VENV").expect("set BRINE_TEST_VENV, as .ci/run does");
+    Path::new(&venv).join("bin").join(program)
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}

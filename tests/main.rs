@@ -1,0 +1,5 @@
+//! Black-box tests: every one drives the real programs, as a user would.
+
+mod harness;
+
+mod spine;
