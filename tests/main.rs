@@ -2,4 +2,5 @@
 
 mod harness;
 
+mod modules_core;
 mod spine;

@@ -115,9 +115,14 @@ impl Options {
         chosen.unwrap_or_else(|| "/bin/sh".to_owned())
     }
 
+    /// `template=None` arrives as text.
+    pub fn engine(&self) -> Option<&str> {
+        self.template.as_deref().filter(|name| *name != "None")
+    }
+
     /// The text as it is, unless `template` is set.
     pub fn render(&self, text: &str) -> Result<String> {
-        match self.template.as_deref() {
+        match self.engine() {
             None => Ok(text.to_owned()),
             Some("jinja") => {
                 let call = Call::new("template.render").arg(text);

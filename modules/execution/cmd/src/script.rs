@@ -31,7 +31,6 @@ with_options! {
         source: &str, args: Option<String>, cwd: Option<String>, #[sensitive] stdin: Option<String>
     ) -> Result<Option<i32>>, |options| {
         options.template.get_or_insert_with(|| "jinja".to_owned());
-        options.template.take_if(|engine| engine == "None");
         Ok(run_script(source, args, cwd, stdin, &options)?.retcode)
     }
 }
@@ -69,7 +68,7 @@ fn run_script(
 ) -> Result<Outcome> {
     let arguments = split(&args.unwrap_or_default())?;
     let file = Scratch::new(extension(source), "", options)?;
-    let fetch = match &options.template {
+    let fetch = match options.engine() {
         Some(engine) => Call::new("cp.get_template").keyword("template", engine),
         None => Call::new("cp.get_url"),
     };

@@ -19,9 +19,7 @@ pub fn list_master(saltenv: Option<&str>, #[default("")] prefix: &str) -> Result
 /// List the folders on the master, or those whose paths start with `prefix`.
 #[function(read_only)]
 pub fn list_master_dirs(saltenv: Option<&str>, #[default("")] prefix: &str) -> Result<Vec<String>> {
-    let mut folders = listing(saltenv, prefix)?.directories;
-    folders.push(".".to_owned());
-    Ok(starting_with(prefix, folders))
+    Ok(starting_with(prefix, listing(saltenv, prefix)?.directories))
 }
 
 /// List the SLS files on the master, by the names that include them.
@@ -78,6 +76,5 @@ fn listing(saltenv: Option<&str>, prefix: &str) -> Result<fileserver::Listing> {
 fn starting_with(prefix: &str, mut paths: Vec<String>) -> Vec<String> {
     paths.retain(|path| path.starts_with(prefix.trim_matches('/')));
     paths.sort_unstable();
-    paths.dedup();
     paths
 }

@@ -1,7 +1,8 @@
 //! Python's `re`: flags, searching and substitution.
 
 use brine_sdk::{Context, Result, Value, bail, ensure};
-use brine_target::{Regex, python_regex};
+use brine_target::python_regex;
+use fancy_regex::{Regex, RegexBuilder};
 
 /// Each flag's name, its value in `re`, and its letter in a pattern.
 const FLAGS: [(&str, i64, char); 6] = [
@@ -14,6 +15,11 @@ const FLAGS: [(&str, i64, char); 6] = [
 ];
 pub const MULTILINE: i64 = 8;
 
+/// The backtracking that one search of a whole file may do. A look-around costs a step at
+/// every place where it is tried, so no fixed limit suits files of all sizes.
+const STEPS_PER_FILE: usize = 1_000_000;
+const STEPS_PER_BYTE: usize = 16;
+
 pub struct Pattern(Regex);
 
 /// A part of a replacement.
@@ -24,24 +30,31 @@ enum Piece {
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
-        Self::with_flags(pattern, 0)
+        Ok(Self(python_regex(pattern)?))
     }
 
-    pub fn with_flags(pattern: &str, flags: i64) -> Result<Self> {
+    /// For searching all of a file's text.
+    pub fn for_file(pattern: &str, flags: i64, text: &str) -> Result<Self> {
         let set = FLAGS.iter().filter(|(_, bit, _)| flags & bit != 0);
         let letters: String = set.map(|(.., letter)| letter).collect();
-        Ok(Self(match letters.is_empty() {
+        let translated = match letters.is_empty() {
             true => python_regex(pattern)?,
             false => python_regex(&format!("(?{letters}){pattern}"))?,
-        }))
+        };
+        let steps = STEPS_PER_FILE + STEPS_PER_BYTE * text.len();
+        Ok(Self(
+            RegexBuilder::new(translated.as_str())
+                .backtrack_limit(steps)
+                .build()?,
+        ))
     }
 
     pub fn is_in(&self, text: &str) -> Result<bool> {
-        Ok(self.0.is_match(text)?)
+        searched(self.0.is_match(text))
     }
 
     pub fn starts(&self, text: &str) -> Result<bool> {
-        Ok(self.0.find(text)?.is_some_and(|found| found.start() == 0))
+        Ok(searched(self.0.find(text))?.is_some_and(|found| found.start() == 0))
     }
 
     /// `re.sub`, for at most `limit` matches. `None` if nothing matches.
@@ -55,7 +68,7 @@ impl Pattern {
         let (mut result, mut copied, mut from, mut count) = (String::new(), 0, 0, 0);
         while count < limit
             && from <= text.len()
-            && let Some(groups) = self.0.captures_from_pos(text, from)?
+            && let Some(groups) = searched(self.0.captures_from_pos(text, from))?
             && let Some(found) = groups.get(0)
         {
             result += &text[copied..found.start()];
@@ -142,6 +155,12 @@ impl Pattern {
             .map(Piece::Group)
             .with_context(|| format!("the pattern has no group {name}"))
     }
+}
+
+fn searched<T>(outcome: fancy_regex::Result<T>) -> Result<T> {
+    outcome
+        .ok()
+        .context("the regex needs too much backtracking; simplify it")
 }
 
 /// Flags as a number, a name such as `IGNORECASE` or `I`, or a list of names.

@@ -37,13 +37,13 @@ pub fn replace(
     if ignore_if_missing && !files::exists(&path)? {
         return Ok(false.into());
     }
-    let regex = Pattern::with_flags(pattern, pattern::flags(flags)?)?;
     let mut document = Document::open(&path)?;
     let newline = match pattern::mentions_carriage_return(pattern) {
         true => document.expose_line_endings(),
         false => "\n",
     };
     let old = document.text.as_str();
+    let regex = Pattern::for_file(pattern, pattern::flags(flags)?, old)?;
     if search_only {
         return Ok(regex.is_in(old)?.into());
     }

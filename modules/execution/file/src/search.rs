@@ -36,7 +36,7 @@ pub fn search(
     if pattern::mentions_carriage_return(pattern) {
         document.expose_line_endings();
     }
-    Pattern::with_flags(pattern, flags)?.is_in(&document.text)
+    Pattern::for_file(pattern, flags, &document.text)?.is_in(&document.text)
 }
 
 /// Report whether a file of any size holds this text, less the space around it.

@@ -94,6 +94,9 @@ pub fn copy_entry(
     );
     match source.kind {
         FileKind::File => {
+            // Anything else, such as a device, would be given the source's mode and owners.
+            let is_file = probe(dst, true)?.is_none_or(|found| found.kind == FileKind::File);
+            ensure!(is_file, "{dst} exists, and is no regular file");
             // Setuid and setgid wait until the copy has its owners.
             let mut writer = files::replace(dst, &Attributes::with_mode(source.mode & 0o777))?;
             io::copy(

@@ -52,8 +52,8 @@ mod template {
 
 use brine_sdk::calls::Call;
 use brine_sdk::fileserver::Source;
-use brine_sdk::manifest::Manifest;
 use brine_sdk::{ErrorKind, Map, Value, minion};
+use serde::Deserialize;
 
 /// A template may build a command line from data, so as in Salt no shell reads it unless asked.
 const SHELL_ON_REQUEST: [&str; 6] = [
@@ -67,6 +67,17 @@ const SHELL_ON_REQUEST: [&str; 6] = [
 
 struct Minion {
     environment: String,
+}
+
+/// As much of one as tells which functions there are.
+#[derive(Deserialize)]
+struct Manifest {
+    functions: Vec<Function>,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: String,
 }
 
 impl brine_render::Host for Minion {
