@@ -1,0 +1,46 @@
+//! Keeping packages at their version.
+
+use brine_sdk::{Map, Result, Value, function, map};
+
+use crate::manager::manager;
+use crate::targets::{self, Target};
+
+/// Keep upgrades away from the packages in `name` or `pkgs`. Needs apt.
+#[function]
+pub fn hold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
+    set_held(name, &pkgs, true)
+}
+
+/// Undo `hold`.
+#[function]
+pub fn unhold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
+    set_held(name, &pkgs, false)
+}
+
+fn set_held(name: Option<&str>, pkgs: &Value, wanted: bool) -> Result<Map> {
+    let (manager, mut report) = (manager()?, Map::new());
+    let held = manager.held()?;
+    for Target { name, .. } in targets::named(name, None, pkgs)? {
+        let was_held = held.contains(&name);
+        if was_held != wanted {
+            manager.set_held(&name, wanted)?;
+        }
+        let (changes, outcome) = match (was_held, wanted) {
+            (false, true) => (
+                map! { "old" => "install", "new" => "hold" },
+                "now being held",
+            ),
+            (true, false) => (
+                map! { "old" => "hold", "new" => "install" },
+                "no longer being held",
+            ),
+            (true, true) => (Map::new(), "already set to be held"),
+            (false, false) => (Map::new(), "already set not to be held"),
+        };
+        let comment = format!("Package {name} is {outcome}.");
+        let entry =
+            map! { "name" => &name, "changes" => changes, "result" => true, "comment" => comment };
+        report.insert(name.into(), entry.into());
+    }
+    Ok(report)
+}
