@@ -1,5 +1,6 @@
 //! A fleet of real processes in a scratch folder, on a loopback address of its own.
 
+mod machine;
 mod process;
 
 use std::fs;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+pub use machine::Machine;
 pub use process::{Daemon, Ran, run};
 
 pub const BRINE: &str = env!("CARGO_BIN_EXE_brine");
