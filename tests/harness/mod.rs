@@ -1,10 +1,14 @@
 //! A fleet of real processes in a scratch folder, on a loopback address of its own.
 
 mod machine;
+pub mod guests;
 mod process;
+pub mod relay;
+pub mod stand_in;
 
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -143,6 +147,14 @@ impl Fleet {
         command
     }
 
+    /// Opens the scratch folder to other users, and returns a `brine` that they can reach.
+    pub fn program_for_anyone(&self) -> PathBuf {
+        fs::set_permissions(self.root(), fs::Permissions::from_mode(0o755)).unwrap();
+        // Copied by a child: a file that this process had open for writing may be too busy to run.
+        run(self.command("cp").args([BRINE, "brine"]), "").ok();
+        self.path("brine")
+    }
+
     pub fn brine(&self, words: &[&str]) -> Ran {
         run(self.command(BRINE).args(words), "")
     }
@@ -153,6 +165,50 @@ impl Fleet {
             .ok()
             .json()[id]
             .take()
+    }
+
+    /// Publishes a job without waiting, and returns its jid.
+    pub fn start_job(&self, words: &[&str]) -> String {
+        let started = self
+            .brine(&[&["--async", "--out=json"], words].concat())
+            .ok()
+            .json();
+        started["jid"].as_str().unwrap().to_owned()
+    }
+
+    /// The named state of a job on one target, as a look-up shows it.
+    pub fn state(&self, jid: &str, id: &str) -> String {
+        let job = self
+            .brine(&["run", "jobs.list_job", jid, "--out=json"])
+            .ok()
+            .json();
+        job["Result"][id]["state"]
+            .as_str()
+            .or(job["Unanswered"][id].as_str())
+            .unwrap()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn await_state(&self, jid: &str, id: &str, state: &str) {
+        eventually(&format!("job {jid} to be {state} on {id}"), || {
+            self.state(jid, id) == state
+        });
+    }
+
+    /// A shell command that appends a line to `runs`, and then waits until `go` exists.
+    pub fn gated_command(&self) -> String {
+        let (runs, go) = (self.at("runs"), self.at("go"));
+        format!(
+            "echo $$ >> {runs}; while [ -e {runs} -a ! -e {go} ]; do sleep 0.05; done; echo through"
+        )
+    }
+
+    #[track_caller]
+    pub fn await_runs(&self, count: usize) {
+        eventually("the command to start", || {
+            self.read("runs").lines().count() == count
+        });
     }
 
     /// `brine call --local --out=json`, as the minion `local`, whose files and pillar are in

@@ -64,6 +64,11 @@ impl Ran {
         self
     }
 
+    /// What `--show-jid` printed.
+    pub fn jid(&self) -> String {
+        self.stdout["jid: ".len()..][..20].to_owned()
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))

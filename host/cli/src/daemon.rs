@@ -16,7 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::options::ConfigOptions;
 use crate::program::Invocation;
-use crate::{logging, terminal};
+use crate::terminal;
 
 /// Serve until SIGTERM or SIGINT
 #[derive(Parser)]
@@ -41,7 +41,10 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
         let config = MasterConfig::load(&arguments.config.folder(invocation)?)?;
         let common = config.common.clone();
-        logging::for_daemon(&common, arguments.config.log_level, arguments.detached)?;
+        arguments
+            .config
+            .log
+            .start_for_daemon(&common, arguments.detached)?;
         crate::run_on(tokio::runtime::Builder::new_multi_thread(), async {
             let stop = stop_signal()?;
             let server = Server::start(config, brine_bundled::MODULES).await?;
@@ -55,7 +58,10 @@ pub fn minion(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
         let config = MinionConfig::load(&arguments.config.folder(invocation)?)?;
         let common = config.common.clone();
-        logging::for_daemon(&common, arguments.config.log_level, arguments.detached)?;
+        arguments
+            .config
+            .log
+            .start_for_daemon(&common, arguments.detached)?;
         crate::block_on(async {
             let stop = stop_signal()?;
             let minion = Minion::start(config)?;

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use brine_config::{LogLevel, MasterConfig, MinionConfig};
+use brine_config::{MasterConfig, MinionConfig};
 use brine_model::{Argument, Call};
 use brine_target::{Expression, Kind};
 use brine_value::Value;
 use brine_yaml::word;
 use clap::Args;
 
-use crate::logging;
+use crate::logging::LogOptions;
 use crate::program::Invocation;
 
 #[derive(Args)]
@@ -26,9 +26,8 @@ pub struct ConfigOptions {
         global = true
     )]
     config_dir: Option<PathBuf>,
-    /// quiet, error, warning, info, debug or trace
-    #[arg(short, long, value_name = "LEVEL", global = true)]
-    pub log_level: Option<LogLevel>,
+    #[command(flatten)]
+    pub log: LogOptions,
 }
 
 #[derive(Args)]
@@ -96,12 +95,12 @@ impl ConfigOptions {
 
     /// For a command, as opposed to a daemon: also starts logging to the terminal.
     pub fn master(&self, invocation: &Invocation) -> Result<MasterConfig> {
-        logging::to_terminal(self.log_level);
+        self.log.start_for_command()?;
         Ok(MasterConfig::load(&self.folder(invocation)?)?)
     }
 
     pub fn minion(&self, invocation: &Invocation) -> Result<MinionConfig> {
-        logging::to_terminal(self.log_level);
+        self.log.start_for_command()?;
         Ok(MinionConfig::load(&self.folder(invocation)?)?)
     }
 }

@@ -37,6 +37,11 @@ pub struct OutputOptions {
     /// Colour, even into a pipe
     #[arg(long, alias = "force-colour")]
     force_color: bool,
+    /// Scripts pass these along; they shape only the output of states.
+    #[arg(long, alias = "state_output", hide = true)]
+    state_output: Option<String>,
+    #[arg(long, alias = "state_verbose", hide = true)]
+    state_verbose: Option<String>,
 }
 
 /// Where results go, and in what form.

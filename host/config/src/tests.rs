@@ -78,6 +78,7 @@ fn only_what_cannot_be_ignored_stops_the_start() {
         "worker_threads: 3\nfileserver_backend: [roots]\nmax_minions: 0"
     ));
     assert!(!starts("fileserver_backend: [roots, gitfs]"));
+    assert!(!starts("job_cache: False"));
     assert!(!starts("publisher_acl_blacklist: {modules: [cmd.run]}"));
 }
 

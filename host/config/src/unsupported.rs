@@ -52,6 +52,9 @@ const OPTIONS: &[(&str, &str, &[&str])] = &[
     ("transport", CHANGES_LINK, &["zeromq"]),
 ];
 
+/// These restrict by being false.
+const ALWAYS_ON: &[&str] = &["fileserver_followsymlinks", "job_cache"];
+
 /// The first such option that is in use.
 pub(crate) fn find(settings: &mut Settings) -> Option<Error> {
     let mut check = |(key, why, harmless): &(&str, &str, &[&str])| {
@@ -62,9 +65,16 @@ pub(crate) fn find(settings: &mut Settings) -> Option<Error> {
             };
         settings.with(key, vet).err()
     };
-    OPTIONS
-        .iter()
-        .find_map(&mut check)
+    let switched_off = |value: &Value| match value.is_truthy() {
+        true => Ok(()),
+        false => Err(format!("Brine cannot switch this off, and {RESTRICTS}")),
+    };
+    (OPTIONS.iter().find_map(&mut check))
+        .or_else(|| {
+            ALWAYS_ON
+                .iter()
+                .find_map(|key| settings.with(key, switched_off).err())
+        })
         .or_else(|| settings.with("user", is_this_user).err())
 }
 

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use brine_config::MasterConfig;
 use brine_model::{MinionId, Shared};
-use brine_protocol::Packed;
-use brine_protocol::link::MAX_GRAINS_BYTES;
+
 use brine_roots::PillarSource;
 use brine_target::Candidate;
 use brine_value::Value;
@@ -26,7 +25,7 @@ pub struct Fleet {
     arrivals: watch::Sender<()>,
     pillar: Arc<PillarSource>,
     default_pillarenv: Option<String>,
-    compiles: Semaphore,
+    compiles: Arc<Semaphore>,
 }
 
 /// A snapshot of one minion, cheap to clone.
@@ -36,6 +35,7 @@ pub struct Member {
     pub facts: Option<Arc<Facts>>,
     /// As last compiled. It lives in memory only.
     pub pillar: Option<Arc<Value>>,
+    pub pillar_failed: bool,
     pub session: Option<Arc<Session>>,
 }
 
@@ -65,7 +65,7 @@ impl Fleet {
             arrivals: watch::Sender::default(),
             pillar: Arc::new(config.common.pillar()),
             default_pillarenv: config.common.sources.pillarenv.clone(),
-            compiles: Semaphore::new(CONCURRENT_COMPILES),
+            compiles: Arc::new(Semaphore::new(CONCURRENT_COMPILES)),
             store,
         })
     }
@@ -134,32 +134,13 @@ impl Fleet {
         self.members.lock().remove(id);
     }
 
-    pub async fn set_facts(
-        &self,
-        id: &MinionId,
-        release: &str,
-        grains: &Packed,
-        pillarenv: Option<String>,
-    ) -> Result<()> {
-        ensure!(
-            grains.0.len() <= MAX_GRAINS_BYTES,
-            "the grains are over the limit of {MAX_GRAINS_BYTES} bytes"
-        );
-        let grains = grains
-            .unpack()
-            .ok()
-            .filter(|grains| grains.as_map().is_some());
-        let grains = grains.context("the grains are no mapping")?;
-        let facts = Arc::new(Facts {
-            release: release.to_owned(),
-            grains,
-            pillarenv,
-        });
+    pub async fn set_facts(&self, id: &MinionId, facts: Facts) -> Result<()> {
+        let facts = Arc::new(facts);
         if self.member(id).facts.as_ref() != Some(&facts) {
             self.store.set_facts(id.clone(), facts.clone()).await?;
             let mut members = self.members.lock();
             let member = members.entry(id.clone()).or_default();
-            (member.facts, member.pillar) = (Some(facts), None);
+            (member.facts, member.pillar, member.pillar_failed) = (Some(facts), None, false);
         }
         self.wake(id);
         Ok(())
@@ -182,7 +163,8 @@ impl Fleet {
                 .is_some_and(|now| Arc::ptr_eq(now, &facts))
         };
         if let Some(member) = self.members.lock().get_mut(id).filter(is_current) {
-            member.pillar = compiled.as_ref().ok().cloned();
+            (member.pillar, member.pillar_failed) =
+                (compiled.as_ref().ok().cloned(), compiled.is_err());
         }
         compiled
     }
@@ -213,13 +195,16 @@ impl Fleet {
         facts: Arc<Facts>,
         environment: Option<String>,
     ) -> Result<Value> {
-        let _turn = self.compiles.acquire().await?;
+        let turn = self.compiles.clone().acquire_owned().await?;
         let environment = environment
             .or(facts.pillarenv.clone())
             .or(self.default_pillarenv.clone());
         let (source, owner) = (self.pillar.clone(), id.clone());
-        let compiled =
-            unblock(move || source.compile(owner.as_str(), &facts.grains, environment.as_deref()));
+        let compiled = unblock(move || {
+            // Held here, since this goes on when whoever asked has left.
+            let _turn = turn;
+            source.compile(owner.as_str(), &facts.grains, environment.as_deref())
+        });
         Ok(compiled
             .await?
             .inspect_err(|error| tracing::error!("The pillar of {id} failed: {error}"))?)

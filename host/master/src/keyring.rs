@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use brine_config::MasterConfig;
 use brine_model::{MinionId, Shared};
@@ -25,6 +26,7 @@ pub struct Keyring {
     /// Held from deciding on a change until it is stored and in force.
     changing: Mutex<()>,
     changes: watch::Sender<()>,
+    changed_at: Shared<Instant>,
     auto_accept: bool,
     /// Public keys that an operator has put here, named by id, count as accepted.
     seeds: PathBuf,
@@ -49,6 +51,7 @@ impl Keyring {
             keys: Shared::new(keys),
             changing: Mutex::default(),
             changes: watch::Sender::default(),
+            changed_at: Shared::new(Instant::now()),
             auto_accept: config.auto_accept,
             seeds,
         };
@@ -76,6 +79,11 @@ impl Keyring {
             .lock()
             .get(id)
             .is_some_and(|keys| accepted_key(keys).is_some())
+    }
+
+    /// Whether a minion may have been accepted too lately to have introduced itself.
+    pub fn has_just_changed(&self) -> bool {
+        self.changed_at.lock().elapsed() < Duration::from_secs(3)
     }
 
     /// Wakes when a key has been accepted, rejected or deleted.
@@ -123,7 +131,7 @@ impl Keyring {
         action: KeyAction,
         mut keys: Vec<Key>,
         user: &str,
-    ) -> Result<Changed, Error> {
+    ) -> anyhow::Result<Changed> {
         let _changing = self.changing.lock().await;
         let mut updates = BTreeMap::new();
         keys.retain(|Key { id, state, key }| {
@@ -144,9 +152,13 @@ impl Keyring {
             true
         });
         for Key { id, key, .. } in &keys {
-            // Or it would come back by itself.
-            if action != KeyAction::Accept && self.seed(id) == Some(*key) {
-                let _ = std::fs::remove_file(self.seeds.join(id.as_str()));
+            // Or the seed would come back by itself.
+            if self
+                .seed(id)
+                .is_some_and(|seed| accepted_key(&updates[id]) != Some(seed))
+            {
+                let path = self.seeds.join(id.as_str());
+                std::fs::remove_file(&path).map_err(brine_model::private::naming(&path))?;
             }
             let action = format!("{action:?} the key of {id} ({})", key.fingerprint());
             drop(self.store.audit(Audit {
@@ -173,6 +185,7 @@ impl Keyring {
         self.store
             .set_keys(updates.clone().into_iter().collect(), disowned.clone())
             .await?;
+        *self.changed_at.lock() = Instant::now();
         let mut keys = self.keys.lock();
         for (id, after) in updates {
             match after.is_empty() {

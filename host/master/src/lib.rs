@@ -7,19 +7,22 @@ mod jobs;
 mod keyring;
 mod link;
 mod operator;
+mod quota;
 mod registry;
+mod retention;
 mod store;
 mod targeting;
 
 use std::fs::File;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use brine_config::MasterConfig;
-use brine_model::{Jid, private};
+use brine_model::{MinionId, private};
 use brine_protocol::operator::{Key, KeyAction};
 use brine_roots::Roots;
 use brine_wire::Identity;
@@ -29,6 +32,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use fleet::Fleet;
 use jobs::Jobs;
 use keyring::Keyring;
+use quota::Quota;
 use registry::Registry;
 use store::Store;
 
@@ -57,6 +61,7 @@ struct Master {
     registry: Registry,
     files: Roots,
     subscriptions: link::Subscriptions,
+    sessions_per_id: Quota<MinionId>,
 }
 
 impl Server {
@@ -76,6 +81,7 @@ impl Server {
             registry: Registry::load(store.clone(), &config, &identity, bundled).await?,
             files: config.common.files(),
             subscriptions: link::Subscriptions::default(),
+            sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
             config,
             identity,
             store,
@@ -111,32 +117,6 @@ impl Server {
     }
 }
 
-impl Master {
-    async fn enforce_retention(&self) {
-        loop {
-            tokio::time::sleep(self.config.loop_interval).await;
-            let keep = self
-                .config
-                .keep_jobs
-                .and_then(|age| i64::try_from(age.as_micros()).ok());
-            let before =
-                Jid::from_microseconds(keep.map_or(0, |age| Jid::now().microseconds() - age));
-            // In steps, so that jobs are stored in between.
-            while self
-                .store
-                .prune_jobs(before, self.config.job_cache_bytes)
-                .await
-                .unwrap_or_else(|error| {
-                    tracing::error!("Cannot clear out old jobs: {error}");
-                    false
-                })
-            {}
-            self.store.prune_audit();
-            self.store.prune_module_sets();
-        }
-    }
-}
-
 impl OfflineKeys {
     /// `None` while a master, or another command, has the database.
     pub async fn open(config: &MasterConfig) -> Result<Option<Self>> {
@@ -166,6 +146,13 @@ fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
         return Ok(None);
     };
     let path = folder.join("master.db");
+    // SQLite gives its log the mode of the database.
+    File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(&path)
+        .map_err(private::naming(&path))?;
     let store = Store::open(&path).with_context(|| path.display().to_string())?;
     Ok(Some((store, lock)))
 }

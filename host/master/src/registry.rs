@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 
 use crate::fleet::Member;
 use crate::store::{Audit, AuditKind, Store};
-use crate::unblock;
+use crate::{Master, unblock};
 
 /// Minions with equal sets share one copy; past this many kinds, sharing starts over.
 const MAX_SHARED_SETS: usize = 1024;
@@ -146,6 +146,21 @@ impl Registry {
     }
 }
 
+impl Master {
+    /// The minion as `edition` needs it known. A failed pillar is not tried again here, where it
+    /// would hold up every job.
+    pub async fn member_for(&self, edition: &Edition, id: &MinionId) -> Member {
+        let needs_pillar = edition
+            .targets
+            .iter()
+            .any(|(_, target)| target.needs_pillar());
+        if needs_pillar && !self.fleet.member(id).pillar_failed {
+            self.fleet.complete_pillars([id]).await;
+        }
+        self.fleet.member(id)
+    }
+}
+
 impl Edition {
     fn new(catalog: Arc<Catalog>, nodegroups: &Nodegroups) -> Arc<Self> {
         let compile = |expression: &Expression| match Target::parse(expression, nodegroups) {
@@ -161,10 +176,6 @@ impl Edition {
             targets,
             sets: Shared::default(),
         })
-    }
-
-    pub fn needs_pillar(&self) -> bool {
-        self.targets.iter().any(|(_, target)| target.needs_pillar())
     }
 
     pub fn modules_for(

@@ -32,7 +32,7 @@ impl Master {
             .map(|t| t.minion.clone())
             .filter(|id| !self.fleet.is_connected(id))
             .collect();
-        if newcomers.is_empty() {
+        if newcomers.is_empty() || !self.keyring.has_just_changed() {
             return Ok(targeted);
         }
         let _ = tokio::time::timeout(NEWCOMER_WAIT, self.fleet.await_arrival(&newcomers)).await;

@@ -9,7 +9,7 @@ use brine_model::{MinionId, Shared, private};
 use brine_protocol::Packed;
 use brine_protocol::link::{MAX_GRAINS_BYTES, Request, Response};
 use brine_value::{Map, Value, map};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::source::{Source, SourceError};
 use crate::{grains, unblock};
@@ -77,13 +77,23 @@ impl Facts {
             .map(drop)
     }
 
-    /// Gathers the grains again, after storing or removing one if `change` says so. Returns once
-    /// the master has them.
-    pub async fn refresh_grains(&self, change: Option<(String, Option<Value>)>) -> Result<()> {
-        let _changing = self.changing.lock().await;
+    /// Gathers the grains again, after storing or removing one if `change` says so. No other
+    /// change happens until the guard is dropped.
+    pub async fn reload_grains(
+        &self,
+        change: Option<(String, Option<Value>)>,
+    ) -> Result<MutexGuard<'_, ()>> {
+        let changing = self.changing.lock().await;
         let origin = self.origin.clone();
         let grains = unblock(move || origin.reload(change)).await?;
-        *self.grains.lock() = grains.clone();
+        *self.grains.lock() = grains;
+        Ok(changing)
+    }
+
+    /// As [`Self::reload_grains`], and returns once the master has them.
+    pub async fn refresh_grains(&self, change: Option<(String, Option<Value>)>) -> Result<()> {
+        let _changing = self.reload_grains(change).await?;
+        let grains = self.grains();
         self.source
             .ask(Request::Grains(Packed::new(&grains)))
             .await?;

@@ -176,12 +176,14 @@ fn as_shown(value: &Value, sensitive: bool) -> Value {
 
 fn convert(raw: Raw, parameter: &Parameter) -> Result<Value, BindError> {
     use ParameterKind as Kind;
+    let is_omissible = parameter.style == ParameterStyle::Optional && parameter.default.is_null();
     let value = match (raw, parameter.kind) {
+        // As in `runas=None`, which Salt's users write for "leave it out".
+        (Raw::Word("None"), _) if is_omissible => Value::Null,
         (Raw::Word(typed), Kind::Text) => word::unquote(typed).unwrap_or(typed.to_owned()).into(),
         (Raw::Word(typed), _) => word::read(typed),
         (Raw::Value(value), _) => value.clone(),
     };
-    let is_omissible = parameter.style == ParameterStyle::Optional && parameter.default.is_null();
     let (wanted, found) = match (parameter.kind, value) {
         (Kind::Any, value)
         | (Kind::Text, value @ Value::Str(_))

@@ -145,6 +145,8 @@ pub enum Publication {
     /// Comes before the first job that names it.
     Modules(ModuleSet),
     Job(Delivery),
+    /// `brine call` has found other grains on this machine than the minion reported.
+    ReloadGrains,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -68,7 +68,7 @@ operations! {
         timeout: Duration,
         /// How long the job may wait for a minion, if that is not the timeout.
         ttl: Option<Duration>,
-        /// Whether to report each target's end.
+        /// Whether to report each target's end, or only those that are excluded.
         follow: bool,
     } -> Progress;
     /// Whom a job with this target would be for.
@@ -81,6 +81,8 @@ operations! {
     /// Oldest first.
     ListJobs { only_running: bool } -> JobRecord;
     ShowJob { jid: Jid } -> JobPart;
+    /// Sends a job no more, and answers with the minions that had never been sent it.
+    WithdrawJob { jid: Jid } -> MinionId;
     /// The last `count` entries, oldest first.
     ListAudit { only_registry: bool, module: Option<ModuleName>, count: u32 } -> AuditEntry;
 

@@ -26,10 +26,14 @@ pub enum Change {
     Rollback {
         name: ModuleName,
     },
-    /// Without a version, every pushed release; if there is none, the bundled module.
+    /// Without a version, every pushed release.
     Remove {
         name: ModuleName,
         version: Option<Version>,
+    },
+    /// Takes the bundled module away, also after upgrades.
+    Unbundle {
+        name: ModuleName,
     },
     Grant {
         name: ModuleName,
@@ -68,6 +72,10 @@ pub enum Refused {
     NoRollout(ModuleName),
     #[error("{0} has no earlier release to go back to; `brine module remove {0}` takes it away")]
     NothingEarlier(ModuleName),
+    #[error("{0} has no pushed release; --bundled removes a module that comes with Brine")]
+    NothingPushed(ModuleName),
+    #[error("{0} does not come with Brine")]
+    NotBundled(ModuleName),
     #[error("{0} requests no `{1}:` rule, so granting one would permit nothing")]
     NotRequested(ModuleName, Capability),
     #[error("{0} has {MAX_GRANTS_PER_MODULE} grants already; start over with --reset")]
@@ -81,6 +89,7 @@ impl Change {
             | Self::Promote { name, .. }
             | Self::Rollback { name }
             | Self::Remove { name, .. }
+            | Self::Unbundle { name }
             | Self::Grant { name, .. }
             | Self::ResetGrants { name }
             | Self::Limit { name, .. } => Some(name),
@@ -172,6 +181,7 @@ impl Catalog {
                 clear,
                 add,
             } => self.grant(name, target, clear, add),
+            Change::Unbundle { name } => self.unbundle(name),
             Change::ResetGrants { name } => {
                 self.module(&name)?.grants.clear();
                 Ok(format!("Granted {name} what it requests, everywhere"))
@@ -258,15 +268,29 @@ impl Catalog {
         match version {
             _ if !removed.is_empty() => Ok(format!("Removed {}", removed.join(", "))),
             Some(version) => Err(Refused::NoVersion(name, version)),
-            None if module.releases.iter().any(|release| release.bundled) => {
-                (module.unbundled, module.rollout) = (true, None);
-                module.promoted.clear();
-                Ok(format!(
-                    "Removed the bundled {name}; `promote {name}@VERSION` brings it back"
-                ))
-            }
-            None => Err(Refused::NoModule(name)),
+            None => Err(Refused::NothingPushed(name)),
         }
+    }
+
+    fn unbundle(&mut self, name: ModuleName) -> Result<String, Refused> {
+        let module = self.module(&name)?;
+        let bundled: Vec<_> = module
+            .releases
+            .iter()
+            .filter(|r| r.bundled)
+            .map(|r| r.digest)
+            .collect();
+        if bundled.is_empty() {
+            return Err(Refused::NotBundled(name));
+        }
+        module.unbundled = true;
+        module.promoted.retain(|digest| !bundled.contains(digest));
+        module
+            .rollout
+            .take_if(|rollout| bundled.contains(&rollout.digest));
+        Ok(format!(
+            "Removed the bundled {name}; `promote {name}@VERSION` brings it back"
+        ))
     }
 
     fn grant(

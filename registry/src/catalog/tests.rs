@@ -84,12 +84,7 @@ fn an_upgrade_keeps_what_operators_chose() {
             version: None,
         })
         .unwrap();
-    catalog
-        .apply(Change::Remove {
-            name: app(),
-            version: None,
-        })
-        .unwrap();
+    catalog.apply(Change::Unbundle { name: app() }).unwrap();
     catalog.bundle(bundled("3"));
     assert_eq!(version(&catalog, "web1"), "none");
 }

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use brine_model::MinionId;
-use brine_protocol::operator::{Presence, Progress, Publish, Report, Targeted};
+use brine_protocol::operator::{Presence, Progress, Publish, RefusalKind, Report, Targeted};
 use brine_protocol::{Outcome, State};
 use brine_value::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::{Results, publish};
+use crate::client::refusal_kind;
 use crate::options::listing;
 
 #[derive(Clone, Copy)]
@@ -59,12 +60,15 @@ impl Batches {
                     "\nExecuting run on {}\n",
                     next.iter().map(MinionId::as_str).collect::<Value>()
                 ));
+                // A minion that could still get the job later would run it outside the window.
+                let timeout = job.timeout.max(job.ttl.unwrap_or_default());
                 let job = Publish {
                     target: listing(next.iter().map(MinionId::as_str))?,
+                    timeout,
                     ..job.clone()
                 };
                 let (socket, sender) = (socket.to_owned(), sender.clone());
-                jobs.spawn(async move { publish(job, &socket, sender).await });
+                jobs.spawn(async move { publish_to(next, job, &socket, sender).await });
             }
             tokio::select! {
                 Some(step) = results.next(&mut progress) => {
@@ -87,6 +91,26 @@ impl Batches {
                 "--failhard stopped the batch before its turn",
             ))
         })
+    }
+}
+
+/// Keys may have been taken away since the batch began.
+async fn publish_to(
+    minions: Vec<MinionId>,
+    job: Publish,
+    socket: &Path,
+    progress: mpsc::Sender<Progress>,
+) -> Result<()> {
+    match publish(job, socket, progress.clone()).await {
+        Err(error) if refusal_kind(&error) == Some(RefusalKind::NoMatch) => {
+            for minion in minions {
+                progress
+                    .send(not_delivered(minion, "it has no accepted key"))
+                    .await?;
+            }
+            Ok(())
+        }
+        ended => ended,
     }
 }
 

@@ -10,7 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use brine_model::Call;
 use brine_output::Outputter;
-use brine_protocol::operator::{Presence, Preview, Progress, Publish, RefusalKind, Targeted};
+use brine_protocol::operator::{
+    Presence, Preview, Progress, Publish, Refusal, RefusalKind, Report, Targeted,
+};
 use brine_value::{Value, map};
 use clap::Parser;
 use tokio::sync::mpsc;
@@ -141,17 +143,7 @@ impl Arguments {
             return show_targets(targets, printer);
         }
         if self.detach {
-            let Progress::Published { jid, .. } = Client::connect(socket).await?.one(job).await?
-            else {
-                anyhow::bail!("the master did not name the job");
-            };
-            match printer.outputter {
-                Outputter::Json => {
-                    printer.print(&map! { "jid" => jid.to_string() }.into(), false)?
-                }
-                _ => say(format_args!("Executed command with job ID: {jid}")),
-            }
-            return Ok(ExitCode::SUCCESS);
+            return start(job, socket, printer).await;
         }
 
         let mut results = Results::new(printer, &self.style);
@@ -234,10 +226,7 @@ pub async fn preview(socket: &Path, job: &Publish) -> Result<Vec<Targeted>> {
             target: job.target.clone(),
         })
         .await?;
-    ensure!(
-        !targets.is_empty(),
-        brine_protocol::operator::Refusal::no_match()
-    );
+    ensure!(!targets.is_empty(), Refusal::no_match());
     Ok(targets)
 }
 
@@ -252,6 +241,30 @@ fn show_targets(targets: Vec<Targeted>, printer: &Printer) -> Result<ExitCode> {
     printer
         .print(&ids.into(), false)
         .map(|()| ExitCode::SUCCESS)
+}
+
+/// Publishes the job, and names the targets of which it is known already that they will not get it.
+async fn start(job: Publish, socket: &Path, printer: &Printer) -> Result<ExitCode> {
+    let mut exit = ExitCode::SUCCESS;
+    for step in Client::connect(socket).await?.all(job).await? {
+        match step {
+            Progress::Published { jid, .. } if printer.outputter == Outputter::Json => {
+                printer.print(&map! { "jid" => jid.to_string() }.into(), false)?;
+            }
+            Progress::Published { jid, .. } => {
+                say(format_args!("Executed command with job ID: {jid}"))
+            }
+            Progress::Report(Report { minion, outcome }) => {
+                complain(format_args!(
+                    "{minion}: {}: {}",
+                    outcome.state,
+                    outcome.value.unpack()?
+                ));
+                exit = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(exit)
 }
 
 async fn follow(job: Publish, socket: &Path, results: &mut Results<'_>) -> Result<()> {

@@ -38,6 +38,9 @@ pub enum Verb {
     Remove {
         /// NAME@VERSION, or NAME for all that were pushed
         release: Named,
+        /// Remove the module of that name that comes with Brine
+        #[arg(long)]
+        bundled: bool,
     },
     /// Narrow or widen what a module may do, within what it requests
     #[command(
@@ -103,7 +106,12 @@ impl Verb {
             } => Change::Promote { name, version },
             Self::Rollback { name } => Change::Rollback { name },
             Self::Remove {
+                release,
+                bundled: true,
+            } => Change::Unbundle { name: release.name },
+            Self::Remove {
                 release: Named { name, version },
+                ..
             } => Change::Remove { name, version },
             Self::Revoke { what } => revocation(&mut master, &what).await?,
             Self::Grant {

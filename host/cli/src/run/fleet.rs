@@ -5,22 +5,36 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use brine_model::{Call, MinionId};
 use brine_protocol::RELEASE;
-use brine_protocol::operator::{ListFiles, ListMinions, Minion, Progress, Publish, ShowPillar};
+use brine_protocol::operator::{
+    ChangeKeys, KeyAction, ListFiles, ListKeys, ListMinions, Minion, Progress, Publish, ShowPillar,
+};
 use brine_value::{Map, Value, map};
 
 use super::Context;
 use crate::options::{everyone, listing};
 
-pub async fn up(context: Context) -> Result<Value> {
-    Ok(ping(context).await?.0)
+pub async fn up(mut context: Context) -> Result<Value> {
+    Ok(ping(&mut context).await?.0.into())
 }
 
-pub async fn down(context: Context) -> Result<Value> {
-    Ok(ping(context).await?.1)
+pub async fn down(mut context: Context) -> Result<Value> {
+    let (_, down) = ping(&mut context).await?;
+    if context.flag("removekeys") {
+        let mut keys = context.client.all(ListKeys {}).await?;
+        keys.retain(|key| down.iter().any(|id| id == key.id.as_str()));
+        context
+            .client
+            .all(ChangeKeys {
+                action: KeyAction::Delete,
+                keys,
+            })
+            .await?;
+    }
+    Ok(down.into())
 }
 
-pub async fn status(context: Context) -> Result<Value> {
-    let (up, down) = ping(context).await?;
+pub async fn status(mut context: Context) -> Result<Value> {
+    let (up, down) = ping(&mut context).await?;
     Ok(map! { "up" => up, "down" => down }.into())
 }
 
@@ -129,8 +143,8 @@ async fn minions(context: &mut Context, with_grains: bool) -> Result<Vec<Minion>
 }
 
 /// Who answers and who does not. A minion without a session is not waited for.
-async fn ping(mut context: Context) -> Result<(Value, Value)> {
-    let minions = minions(&mut context, false).await?;
+async fn ping(context: &mut Context) -> Result<(Vec<String>, Vec<String>)> {
+    let minions = minions(context, false).await?;
     let connected: Vec<_> = minions
         .iter()
         .filter(|minion| minion.connected)
@@ -165,7 +179,7 @@ async fn ping(mut context: Context) -> Result<(Value, Value)> {
         .map(|minion| &minion.id)
         .filter(|id| !up.contains(*id));
     Ok((
-        up.iter().map(MinionId::as_str).collect(),
-        down.map(MinionId::as_str).collect(),
+        up.iter().map(MinionId::to_string).collect(),
+        down.map(MinionId::to_string).collect(),
     ))
 }

@@ -1,8 +1,8 @@
 //! The `jobs` and `audit` runners.
 
 use anyhow::Result;
-use brine_model::Jid;
-use brine_protocol::operator::{JobPart, ListAudit, ListJobs, Report, ShowJob};
+use brine_model::{Jid, MinionId};
+use brine_protocol::operator::{JobPart, ListAudit, ListJobs, Report, ShowJob, WithdrawJob};
 use brine_protocol::{JobRecord, State};
 use brine_value::{Map, Value, glob, map};
 
@@ -106,6 +106,17 @@ pub async fn active(mut context: Context) -> Result<Value> {
         }
     }
     Ok(active.into())
+}
+
+pub async fn withdraw(mut context: Context) -> Result<Value> {
+    let jid = context.text("jid").parse()?;
+    Ok(context
+        .client
+        .all(WithdrawJob { jid })
+        .await?
+        .iter()
+        .map(MinionId::as_str)
+        .collect())
 }
 
 pub async fn audit(mut context: Context) -> Result<Value> {

@@ -73,12 +73,13 @@ const RUNNERS: &[Runner] = runners! {
     "jobs.list_job"("jid") => jobs::list_job, "A job, with each target's state and result";
     "jobs.list_jobs"("search_function='*', search_target='*'") => jobs::list_jobs, "The stored jobs";
     "jobs.lookup_jid"("jid, returned=True, missing=False") => jobs::lookup_jid, "A job's results";
-    "manage.down"("tgt='*', tgt_type=glob") => fleet::down, "The minions that do not answer a ping";
+    "jobs.withdraw"("jid") => jobs::withdraw, "Send a job no more; lists the minions that it was waiting for";
+    "manage.down"("removekeys=False, tgt='*', tgt_type=glob, timeout=0.0") => fleet::down, "The minions that do not answer a ping";
     "manage.present"("tgt='*', tgt_type=glob") => fleet::present, "The minions that have a session";
-    "manage.status"("tgt='*', tgt_type=glob") => fleet::status, "Both of up and down";
-    "manage.up"("tgt='*', tgt_type=glob") => fleet::up, "The minions that answer a ping";
+    "manage.status"("tgt='*', tgt_type=glob, timeout=0.0") => fleet::status, "Both of up and down";
+    "manage.up"("tgt='*', tgt_type=glob, timeout=0.0") => fleet::up, "The minions that answer a ping";
     "manage.versions"("") => fleet::versions, "Each minion's version of Brine, beside the master's";
-    "pillar.show_pillar"("minion, pillarenv=None") => fleet::show_pillar, "Compile a minion's pillar";
+    "pillar.show_pillar"("minion='*', pillarenv=None") => fleet::show_pillar, "Compile a minion's pillar";
 };
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
@@ -110,12 +111,20 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let printer = arguments
         .output
         .printer(&config.common, Outputter::Nested)?;
+    let own_timeout = bound
+        .by_name
+        .get("timeout")
+        .filter(|seconds| seconds.is_truthy());
+    let own_timeout = own_timeout
+        .map(|seconds| duration(&seconds.to_string()))
+        .transpose()?;
+    let timeout = own_timeout.or(arguments.timeout).unwrap_or(config.timeout);
     let value = crate::block_on(async {
         let client = Client::connect(&config.operator_socket()).await?;
         (runner.run)(Context {
             client,
             arguments: bound.by_name,
-            timeout: arguments.timeout.unwrap_or(config.timeout),
+            timeout,
         })
         .await
     })?;
@@ -135,6 +144,7 @@ impl Runner {
                 kind: match default {
                     Some(Value::Bool(_)) => ParameterKind::Boolean,
                     Some(Value::Int(_)) => ParameterKind::Integer,
+                    Some(Value::Float(_)) => ParameterKind::Number,
                     _ => ParameterKind::Text,
                 },
                 style: if default.is_some() {

@@ -22,7 +22,7 @@ pub struct Follower<'a> {
     id: JobId,
     jid: Jid,
     started: BootTime,
-    expires: BootTime,
+
     reviewed: BootTime,
     news: mpsc::UnboundedReceiver<(MinionId, News)>,
     open: BTreeMap<MinionId, Seen>,
@@ -37,14 +37,22 @@ enum Seen {
     Running { last_connected: BootTime },
 }
 
-/// The named state of a target that has not answered.
-pub fn unanswered(stage: Stage, connected: bool) -> Outcome {
-    let (state, why) = match stage {
-        Stage::Queued => (
+/// The named state of a target that has not answered. `held` is how long the job still waits for it.
+pub fn unanswered(stage: Stage, connected: bool, held: Option<Duration>) -> Outcome {
+    let (state, why) = match (stage, held) {
+        // Whoever is told "not delivered" may send the job again, so that must be final.
+        (Stage::Queued, Some(left)) => {
+            let why = format!(
+                "the job waits up to {} s more for the minion, which is away",
+                left.as_secs()
+            );
+            return Outcome::because(State::StillRunning, why);
+        }
+        (Stage::Queued, None) => (
             State::NotDelivered,
             "the minion was not connected, and the job was never sent",
         ),
-        Stage::Sent => (
+        (Stage::Sent, _) => (
             State::ContactLost,
             "the job was sent but not acknowledged, so it may have run",
         ),
@@ -61,19 +69,18 @@ impl<'a> Follower<'a> {
     pub(super) fn new(
         jobs: &'a Jobs,
         record: &JobRecord,
-        expires: BootTime,
+
         open: impl Iterator<Item = MinionId>,
         excluded: Vec<(MinionId, Outcome)>,
     ) -> Self {
         let (sender, news) = mpsc::unbounded_channel();
-        jobs.followers.lock().insert(record.id, sender);
+        jobs.followers.0.lock().insert(record.id, sender);
         let now = BootTime::now();
         Self {
             jobs,
             id: record.id,
             jid: record.jid,
             started: now,
-            expires,
             reviewed: now,
             news,
             open: open.map(|minion| (minion, Seen::Nothing)).collect(),
@@ -84,13 +91,9 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// The next target to end. One that runs the job is waited for as long as it stays in touch;
-    /// any other, for `timeout`.
-    pub async fn next(
-        &mut self,
-        fleet: &Fleet,
-        timeout: Duration,
-    ) -> Result<Option<Report>, store::Error> {
+    /// The next target to end; call it once for each. One that runs the job is waited for as long
+    /// as it stays in touch; any other, for `timeout`.
+    pub async fn next(&mut self, fleet: &Fleet, timeout: Duration) -> Result<Report, store::Error> {
         loop {
             if let Some((minion, outcome)) = self.ended.pop_front() {
                 let outcome = match outcome {
@@ -100,14 +103,12 @@ impl<'a> Follower<'a> {
                 let pruned = || {
                     Outcome::because(State::Failed, "its result was cleared out of the job cache")
                 };
-                return Ok(Some(Report {
+                return Ok(Report {
                     minion,
                     outcome: outcome.unwrap_or_else(pruned),
-                }));
+                });
             }
-            if self.open.is_empty() {
-                return Ok(None);
-            }
+
             let review_at =
                 (self.started + timeout).max(self.reviewed + REVIEW_INTERVAL.min(timeout));
             tokio::select! {
@@ -153,19 +154,16 @@ impl<'a> Follower<'a> {
                     if now.since(*last_connected) < timeout {
                         return true;
                     }
-                    unanswered(Stage::Running, false)
+                    unanswered(Stage::Running, false, None)
                 }
                 (Seen::Unacknowledged, _) | (_, Some(Sending::Sent { .. })) => {
-                    unanswered(Stage::Sent, false)
+                    unanswered(Stage::Sent, false, None)
                 }
-                _ if now < self.expires => {
-                    let seconds = self.expires.since(now).as_secs();
-                    let why = format!(
-                        "the minion is away; it gets the job if it returns within {seconds} s"
-                    );
-                    Outcome::because(State::NotDelivered, why)
-                }
-                _ => unanswered(Stage::Queued, false),
+                _ => unanswered(
+                    Stage::Queued,
+                    false,
+                    tracker.time_left(self.id, minion, now),
+                ),
             };
             self.ended.push_back((minion.clone(), Some(outcome)));
             false
@@ -175,6 +173,6 @@ impl<'a> Follower<'a> {
 
 impl Drop for Follower<'_> {
     fn drop(&mut self) {
-        self.jobs.followers.lock().remove(&self.id);
+        self.jobs.followers.0.lock().remove(&self.id);
     }
 }

@@ -29,9 +29,12 @@ pub struct Jobs {
     store: Store,
     vault: Vault,
     tracker: Shared<Tracker>,
-    followers: Shared<HashMap<JobId, mpsc::UnboundedSender<(MinionId, News)>>>,
+    followers: Followers,
     latest: Shared<Jid>,
 }
+
+#[derive(Clone, Default)]
+struct Followers(Arc<Shared<HashMap<JobId, mpsc::UnboundedSender<(MinionId, News)>>>>);
 
 /// Each is told at most once for a target, which bounds a follower's queue.
 enum News {
@@ -70,14 +73,15 @@ impl Jobs {
                 .into_iter()
                 .filter_map(open)
                 .collect();
-            tracker.hold(Arc::new(job), stored.sealed.len(), expires, targets);
+            let bytes = brine_value::to_msgpack(&job)?.len();
+            tracker.hold(Arc::new(job), bytes, expires, targets);
         }
         let latest = Shared::new(store.latest_jid().await?);
         Ok(Self {
             store,
             vault,
             tracker: Shared::new(tracker),
-            followers: Shared::default(),
+            followers: Followers::default(),
             latest,
         })
     }
@@ -95,6 +99,7 @@ impl Jobs {
         calls: Vec<Call>,
         targets: &[Targeted],
         ttl: Duration,
+        quota_bytes: usize,
     ) -> Result<Follower<'_>> {
         let expires = BootTime::now() + ttl;
         let job = Arc::new(Job {
@@ -107,8 +112,8 @@ impl Jobs {
             "the job has {bytes} bytes, and the limit is {MAX_JOB_BYTES}"
         );
         ensure!(
-            self.tracker.lock().has_room(),
-            "too many jobs are waiting for minions; try again later"
+            self.tracker.lock().bytes_held_for(&record.user) < quota_bytes,
+            "too many of your jobs wait for minions that are away; see `brine run jobs.withdraw`"
         );
 
         let (mut open, mut excluded) = (Vec::new(), Vec::new());
@@ -158,7 +163,6 @@ impl Jobs {
         let follower = Follower::new(
             self,
             &record,
-            expires,
             open.iter().map(|(id, _)| id.clone()),
             excluded,
         );
@@ -183,16 +187,30 @@ impl Jobs {
             .take_due(minion, session, BootTime::now());
         let unrecorded = due.iter().filter(|due| due.must_record);
         let records: Vec<_> = unrecorded
-            .map(|due| self.store.mark_sent(due.job.record.id, minion.clone()))
+            .map(|due| {
+                self.store.advance(
+                    due.job.record.id,
+                    minion.clone(),
+                    Stage::Queued,
+                    Stage::Sent,
+                )
+            })
             .collect();
         futures::future::try_join_all(records).await?;
         Ok(due)
     }
 
-    pub fn accepted(&self, id: JobId, minion: &MinionId) {
+    pub async fn accepted(&self, id: JobId, minion: &MinionId) -> Result<(), store::Error> {
+        if self.acknowledge(id, minion) {
+            self.store
+                .note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
+            return Ok(());
+        }
+        // Late or invented. Waiting for the disk keeps a minion from queueing these without end.
         self.store
-            .note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
-        self.acknowledge(id, minion);
+            .advance(id, minion.clone(), Stage::Sent, Stage::Running)
+            .await
+            .map(drop)
     }
 
     /// Returns once the outcome is on disk. A second outcome, or a stranger's, changes nothing.
@@ -203,15 +221,52 @@ impl Jobs {
         outcome: Arc<Outcome>,
     ) -> Result<(), store::Error> {
         self.acknowledge(id, minion);
-        if self
+        let stored = self
             .store
-            .end_delivery(id, minion.clone(), outcome.storable())
-            .await?
+            .end_delivery(id, minion.clone(), outcome.storable());
+        let (followers, minion) = (self.followers.clone(), minion.clone());
+        // In a task of its own: the follower must hear of it even if the session ends meanwhile.
+        let told = tokio::spawn(async move {
+            if stored.await? {
+                let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
+                followers.tell(id, &minion, News::Ended(inline.then_some(outcome)));
+            }
+            Ok(())
+        });
+        told.await.unwrap_or(Err(store::Error::Stopped))
+    }
+
+    /// Sends the job no more. Returns the minions that had never been sent it.
+    pub async fn withdraw(&self, id: JobId) -> Result<Vec<MinionId>, store::Error> {
+        let mut unsent = Vec::new();
         {
-            let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
-            self.tell(id, minion, News::Ended(inline.then_some(outcome)));
+            let mut tracker = self.tracker.lock();
+            let Some(mut closed) = tracker.close(id) else {
+                return Ok(unsent);
+            };
+            let never = closed
+                .unacknowledged
+                .extract_if(.., |(_, sending)| matches!(sending, Sending::Never { .. }));
+            unsent.extend(never.map(|(minion, _)| minion));
+            self.close(closed);
         }
-        Ok(())
+        let outcome = Arc::new(Outcome::because(
+            State::Cancelled,
+            "an operator withdrew the job before it was sent",
+        ));
+        futures::future::try_join_all(
+            unsent
+                .iter()
+                .map(|minion| self.ended(id, minion, outcome.clone())),
+        )
+        .await?;
+        self.store.flush().await?;
+        Ok(unsent)
+    }
+
+    /// How much longer the job waits for this minion, if it does.
+    pub fn held_for(&self, id: JobId, minion: &MinionId) -> Option<Duration> {
+        self.tracker.lock().time_left(id, minion, BootTime::now())
     }
 
     /// Settles what was open when a minion's last session ended, by the jobs that it now `holds`.
@@ -224,14 +279,14 @@ impl Jobs {
         } in self.store.open_deliveries(minion.clone()).await?
         {
             let outcome = if holds.contains(&job) {
-                self.accepted(job, minion);
+                self.accepted(job, minion).await?;
                 continue;
             } else if stage == Stage::Running {
                 Outcome::because(
                     State::Interrupted,
                     "the minion stopped while it ran the job",
                 )
-            } else if journaled && !self.tracker.lock().is_due(job, minion, BootTime::now()) {
+            } else if journaled && self.held_for(job, minion).is_none() {
                 Outcome::because(
                     State::NotDelivered,
                     "the minion's journal shows that it never arrived",
@@ -246,9 +301,11 @@ impl Jobs {
 
     /// Sends nothing more to an id that has lost its key. The store has ended its deliveries.
     pub fn disown(&self, minion: &MinionId) {
+        for follower in self.followers.0.lock().values() {
+            let _ = follower.send((minion.clone(), News::Ended(None)));
+        }
         let ids = self.tracker.lock().jobs_of(minion);
         for id in ids {
-            self.tell(id, minion, News::Ended(None));
             self.acknowledge(id, minion);
         }
     }
@@ -264,22 +321,28 @@ impl Jobs {
         }
     }
 
-    fn acknowledge(&self, id: JobId, minion: &MinionId) {
+    /// Whether the job was still waiting for this minion.
+    fn acknowledge(&self, id: JobId, minion: &MinionId) -> bool {
         // Followers are told under the tracker's lock, so they never find a target in neither.
         let mut tracker = self.tracker.lock();
-        if tracker.sending(id, minion).is_some() {
-            self.tell(id, minion, News::Accepted);
+        let was_waiting = tracker.sending(id, minion).is_some();
+        if was_waiting {
+            self.followers.tell(id, minion, News::Accepted);
         }
         tracker
             .acknowledge(id, minion)
             .into_iter()
             .for_each(|closed| self.close(closed));
+        was_waiting
     }
 
     fn close(&self, closed: Closed) {
         for (minion, sending) in closed.unacknowledged {
             match sending {
-                Sending::Sent { .. } => self.tell(closed.id, &minion, News::Unacknowledged),
+                Sending::Sent { .. } => {
+                    self.followers
+                        .tell(closed.id, &minion, News::Unacknowledged)
+                }
                 Sending::Never { .. } => {
                     self.store
                         .note_stage(closed.id, minion, Stage::Sent, Stage::Queued)
@@ -288,9 +351,11 @@ impl Jobs {
         }
         self.store.erase_arguments(closed.jid);
     }
+}
 
+impl Followers {
     fn tell(&self, id: JobId, minion: &MinionId, news: News) {
-        if let Some(follower) = self.followers.lock().get(&id) {
+        if let Some(follower) = self.0.lock().get(&id) {
             let _ = follower.send((minion.clone(), news));
         }
     }

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_model::{BootTime, Jid, JobId, MinionId};
 use brine_protocol::Job;
-
-/// Jobs that wait for a minion are held in memory, up to this.
-pub const MAX_HELD_BYTES: usize = 256 << 20;
 
 /// What a job costs beyond its own bytes, and each of its targets.
 const OVERHEAD_BYTES: usize = 256;
@@ -17,7 +15,7 @@ pub struct Tracker {
     jobs: HashMap<JobId, Held>,
     /// Each minion's unacknowledged jobs, oldest first.
     waiting: HashMap<MinionId, BTreeMap<(Jid, JobId), Sending>>,
-    held_bytes: usize,
+    bytes_by_user: HashMap<String, usize>,
 }
 
 struct Held {
@@ -51,8 +49,8 @@ pub struct Closed {
 }
 
 impl Tracker {
-    pub fn has_room(&self) -> bool {
-        self.held_bytes < MAX_HELD_BYTES
+    pub fn bytes_held_for(&self, user: &str) -> usize {
+        self.bytes_by_user.get(user).copied().unwrap_or(0)
     }
 
     pub fn hold(
@@ -71,7 +69,10 @@ impl Tracker {
                 .insert((jid, id), *sending);
         }
         let targets: Vec<_> = targets.into_iter().map(|(minion, _)| minion).collect();
-        self.held_bytes += bytes;
+        *self
+            .bytes_by_user
+            .entry(job.record.user.clone())
+            .or_default() += bytes;
         self.jobs.insert(
             id,
             Held {
@@ -112,10 +113,10 @@ impl Tracker {
         self.waiting.get(minion)?.get(&(jid, id)).copied()
     }
 
-    /// Whether the job may yet be sent to this minion.
-    pub fn is_due(&self, id: JobId, minion: &MinionId, now: BootTime) -> bool {
-        self.sending(id, minion).is_some()
-            && self.jobs.get(&id).is_some_and(|held| now < held.expires)
+    /// How much longer the job may be sent to this minion, if it may.
+    pub fn time_left(&self, id: JobId, minion: &MinionId, now: BootTime) -> Option<Duration> {
+        self.sending(id, minion)?;
+        Some(self.jobs.get(&id)?.expires.since(now)).filter(|left| !left.is_zero())
     }
 
     /// The minion has the job, or has answered it. Closes the job if it was the last to.
@@ -150,9 +151,11 @@ impl Tracker {
         over.into_iter().filter_map(|id| self.close(id)).collect()
     }
 
-    fn close(&mut self, id: JobId) -> Option<Closed> {
+    pub fn close(&mut self, id: JobId) -> Option<Closed> {
         let held = self.jobs.remove(&id)?;
-        self.held_bytes -= held.bytes;
+        self.bytes_by_user
+            .entry(held.job.record.user.clone())
+            .and_modify(|bytes| *bytes -= held.bytes);
         let left =
             |minion: &MinionId| Some((minion.clone(), withdraw(&mut self.waiting, minion, &held)?));
         let unacknowledged = held.targets.iter().filter_map(left).collect();
@@ -258,7 +261,7 @@ mod tests {
             prop_assert_eq!(closings.len(), 1);
             let never_sent = matches!(closings[0].unacknowledged[..], [(_, Sending::Never { .. })]);
             prop_assert_eq!(never_sent, sent_in.is_none());
-            prop_assert!(tracker.held_bytes == 0 && tracker.waiting.is_empty());
+            prop_assert!(tracker.bytes_held_for("") == 0 && tracker.waiting.is_empty());
         }
     }
 }

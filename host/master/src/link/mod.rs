@@ -1,5 +1,6 @@
 //! The two ports: from a stranger's first byte to a minion's session.
 
+mod clock;
 mod publisher;
 mod requests;
 mod session;
@@ -24,6 +25,9 @@ use crate::Master;
 
 /// Connections on one port that have no accepted key behind them yet.
 pub const MAX_STRANGERS: usize = 1024;
+
+/// The minion's own, and those of `brine call`.
+pub const MAX_SESSIONS_PER_ID: usize = 32;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_RELEASE_BYTES: usize = 64;

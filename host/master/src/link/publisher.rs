@@ -4,10 +4,9 @@
 
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use brine_model::{BootTime, Call};
+use brine_model::Call;
 use brine_protocol::link::{Delivery, MISSED_HEARTBEATS, Publication};
 use brine_registry::{Catalog, ModuleSet, Modules, SetLabel};
 use brine_value::Value;
@@ -19,9 +18,6 @@ use crate::Master;
 use crate::jobs::Due;
 use crate::registry::Edition;
 use crate::store::Facts;
-
-/// Two clocks drift apart by less than one part in this many.
-const DRIFT: u32 = 1000;
 
 struct Publisher<'a> {
     master: &'a Master,
@@ -55,6 +51,7 @@ pub(super) async fn run(
     loop {
         tokio::select! {
             () = session.has_heartbeat.notified() => publisher.send(&Publication::Heartbeat).await?,
+            () = session.has_stale_grains.notified() => publisher.send(&Publication::ReloadGrains).await?,
             () = session.has_work.notified() => Box::pin(publisher.deliver()).await?,
             frame = publisher.connection.receive() => drop(frame?),
         }
@@ -79,7 +76,7 @@ impl Publisher<'_> {
             self.master
                 .store
                 .note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
-            let deadline = on_minions_clock(expires, *self.session.clocks.lock());
+            let deadline = self.session.clock.lock().at(expires);
             self.send(&Publication::Job(Delivery {
                 job,
                 module_set: set.number,
@@ -98,10 +95,7 @@ impl Publisher<'_> {
         introduction: &Introduction,
     ) -> Result<ModuleSet> {
         let id = self.session.minion.id();
-        if edition.needs_pillar() {
-            self.master.fleet.complete_pillars([id]).await;
-        }
-        let member = self.master.fleet.member(id);
+        let member = self.master.member_for(edition, id).await;
         let sources = (
             Arc::downgrade(edition),
             downgrade(&member.facts),
@@ -175,25 +169,4 @@ fn is_read_only(call: &Call, modules: &Modules, catalog: &Catalog) -> bool {
     release()
         .and_then(|release| release.manifest.function(function))
         .is_some_and(|f| f.read_only)
-}
-
-/// Errs early: the minion's clock had moved on by the time its report arrived.
-fn on_minions_clock(expires: BootTime, (reported, arrived): (BootTime, BootTime)) -> BootTime {
-    let left = expires.since(arrived);
-    reported + left.saturating_sub(left / DRIFT + Duration::from_millis(2))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_deadline_is_never_later_on_the_minions_clock() {
-        let clocks = (BootTime(70), BootTime(1_000_000));
-        assert_eq!(
-            on_minions_clock(BootTime(1_005_000), clocks),
-            BootTime(70 + 5000 - 7)
-        );
-        assert_eq!(on_minions_clock(BootTime(999_000), clocks), BootTime(70));
-    }
 }

@@ -23,10 +23,8 @@ pub(super) async fn answer(
             Response::Stored
         }
         Request::Grains(grains) => {
-            let pillarenv = introduction.pillarenv.clone();
-            master
-                .fleet
-                .set_facts(id, &session.minion.hello.release, &grains, pillarenv)
+            session
+                .report_grains(master, &grains, introduction.pillarenv.clone())
                 .await?;
             Response::Stored
         }
@@ -42,11 +40,8 @@ pub(super) async fn answer(
         }
         Request::Modules => {
             let edition = master.registry.edition();
-            if edition.needs_pillar() {
-                master.fleet.complete_pillars([id]).await;
-            }
-            let (_, modules) =
-                edition.modules_for(id, &master.fleet.member(id), &introduction.interfaces);
+            let member = master.member_for(&edition, id).await;
+            let (_, modules) = edition.modules_for(id, &member, &introduction.interfaces);
             Response::Modules(modules)
         }
         Request::ModuleChunk { digest, offset } => {

@@ -8,29 +8,37 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, bail, ensure};
 use brine_manifest::ModuleName;
 use brine_model::{BootTime, Shared};
+use brine_protocol::Packed;
 use brine_protocol::link::{
-    Admission, FromMinion, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness, Ready, Role, ToMinion,
-    Welcome,
+    Admission, FromMinion, MAX_GRAINS_BYTES, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness,
+    Ready, Role, ToMinion, Welcome,
 };
 use brine_protocol::operator::KeyState;
 use brine_registry::{Interfaces, SetLabel};
+use brine_value::{Value, to_msgpack};
 use brine_wire::{Sealer, Ticket};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::clock::MinionClock;
 use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, publisher};
 use crate::Master;
+use crate::store::Facts;
 
+const MAX_INTRODUCTION_BYTES: usize = 16 << 10;
 const MAX_REPORTED_MODULES: usize = 1024;
 const MAX_REPORTED_REASON_BYTES: usize = 1024;
+
+/// Grains that describe the process, in which `brine call` always differs from the minion.
+const PROCESS_GRAINS: [&str; 3] = ["path", "pid", "shell"];
 
 pub struct Session {
     pub(super) minion: VerifiedMinion,
     pub(super) number: u64,
     pub(super) ready: OnceLock<Introduction>,
-    /// The minion's clock as last reported, and the master's when that report arrived.
-    pub(super) clocks: Shared<(BootTime, BootTime)>,
+    pub(super) clock: Shared<MinionClock>,
+    pub(super) has_stale_grains: Notify,
     pub(super) has_work: Notify,
     pub(super) has_heartbeat: Notify,
     superseded: Notify,
@@ -56,6 +64,10 @@ pub(super) async fn run(
     mut channel: Channel,
     minion: VerifiedMinion,
 ) -> Result<Infallible> {
+    let _share = master
+        .sessions_per_id
+        .take(minion.id().clone())
+        .context("its id has too many sessions")?;
     let version = minion.hello.version.min(brine_protocol::VERSION);
     let session = Arc::new(Session::new(minion));
     let ticket = Ticket::issue();
@@ -128,7 +140,7 @@ async fn converse(
         match message {
             None => {}
             Some(FromMinion::Heartbeat(clock)) => {
-                *session.clocks.lock() = (clock, BootTime::now());
+                session.clock.lock().hear(clock, BootTime::now());
                 session.has_heartbeat.notify_one();
                 channel.send(&ToMinion::Heartbeat)?;
             }
@@ -136,7 +148,9 @@ async fn converse(
                 Box::pin(introduce(master, session, *ready)).await?;
                 channel.send(&ToMinion::Introduced)?;
             }
-            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.minion.id()),
+            Some(FromMinion::Accepted(job)) => {
+                master.jobs.accepted(job, session.minion.id()).await?
+            }
             Some(FromMinion::Modules(unready)) => {
                 let is_brief = |state: &_| !matches!(state, Readiness::Refused(why) if why.len() > MAX_REPORTED_REASON_BYTES);
                 ensure!(
@@ -171,15 +185,14 @@ async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Res
     } = ready;
     let id = session.minion.id();
     ensure!(session.ready.get().is_none(), "it introduced itself twice");
-    *session.clocks.lock() = (clock, BootTime::now());
-    master
-        .fleet
-        .set_facts(
-            id,
-            &session.minion.hello.release,
-            &grains,
-            pillarenv.clone(),
-        )
+    session.clock.lock().hear(clock, BootTime::now());
+    let size = to_msgpack(&(&pillarenv, &interfaces))?.len();
+    ensure!(
+        size <= MAX_INTRODUCTION_BYTES,
+        "its introduction is too long"
+    );
+    session
+        .report_grains(master, &grains, pillarenv.clone())
         .await?;
     if session.takes_jobs() {
         master.jobs.reconcile(id, &jobs).await?;
@@ -206,7 +219,8 @@ impl Session {
             minion,
             number: NEXT.fetch_add(1, Ordering::Relaxed),
             ready: OnceLock::new(),
-            clocks: Shared::new((BootTime(0), BootTime::now())),
+            clock: Shared::new(MinionClock::unknown(BootTime::now())),
+            has_stale_grains: Notify::new(),
             has_work: Notify::new(),
             has_heartbeat: Notify::new(),
             superseded: Notify::new(),
@@ -216,6 +230,44 @@ impl Session {
 
     pub fn wake(&self) {
         self.has_work.notify_one();
+    }
+
+    pub(super) async fn report_grains(
+        &self,
+        master: &Master,
+        grains: &Packed,
+        pillarenv: Option<String>,
+    ) -> Result<()> {
+        ensure!(
+            grains.0.len() <= MAX_GRAINS_BYTES,
+            "the grains are over the limit of {MAX_GRAINS_BYTES} bytes"
+        );
+        let Ok(Value::Map(mut grains)) = grains.unpack() else {
+            bail!("the grains are no mapping")
+        };
+        let member = master.fleet.member(self.minion.id());
+        let daemon = member
+            .session
+            .zip(member.facts)
+            .filter(|_| !self.takes_jobs());
+        if let Some((_, known)) = &daemon {
+            grains.extend(
+                PROCESS_GRAINS
+                    .iter()
+                    .filter_map(|name| Some(((*name).into(), known.grains.get(name)?.clone()))),
+            );
+        }
+        let facts = Facts {
+            release: self.minion.hello.release.clone(),
+            grains: grains.into(),
+            pillarenv,
+        };
+        let outdated = daemon.filter(|(_, known)| known.grains != facts.grains);
+        master.fleet.set_facts(self.minion.id(), facts).await?;
+        if let Some((daemon, _)) = outdated {
+            daemon.has_stale_grains.notify_one();
+        }
+        Ok(())
     }
 
     fn takes_jobs(&self) -> bool {

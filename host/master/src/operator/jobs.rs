@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use brine_model::JobId;
+use anyhow::{Context, Result, ensure};
+use brine_model::{Jid, JobId, MinionId};
 use brine_protocol::JobRecord;
 use brine_protocol::operator::{
     JobPart, Presence, Progress, Publish, Refusal, Report, ShowJob, Targeted,
 };
+use brine_target::Expression;
 
 use super::{Answer, VerifiedOperator};
 use crate::Master;
 use crate::jobs::{describe, shown_arguments, unanswered};
+use crate::store::{Audit, AuditKind};
 
+/// What one user's jobs may hold in memory while they wait for minions.
+const MAX_HELD_BYTES: usize = 256 << 20;
+const MAX_GUEST_HELD_BYTES: usize = 16 << 20;
 const MAX_CALLS: usize = 64;
 const MAX_TTL: Duration = Duration::from_hours(366 * 24);
 
@@ -38,12 +43,16 @@ pub(super) async fn publish(
         ttl <= MAX_TTL,
         "a job can wait for a minion for a year at most"
     );
-    let targets = master.resolve(&target).await?;
-    if targets.is_empty() {
-        return Err(Refusal::no_match().into());
-    }
     let functions: Vec<_> = calls.iter().map(|call| call.function.clone()).collect();
-    if !operator.is_owner && !is_permitted(master, &operator.name, &functions, &targets).await {
+    let targets = resolve(master, operator, &target).await?;
+    ensure!(!targets.is_empty(), Refusal::no_match());
+    let is_reached = |target: &&Targeted| !matches!(target.presence, Presence::Excluded(_));
+    let reached: Vec<_> = targets
+        .iter()
+        .filter(is_reached)
+        .map(|target| target.minion.clone())
+        .collect();
+    if !is_permitted(master, operator, &functions, &reached).await {
         return Err(operator
             .refuse(master, format!("run {}", describe(&functions, &target)))
             .await);
@@ -59,7 +68,15 @@ pub(super) async fn publish(
         functions,
         arguments,
     };
-    let mut follower = master.jobs.publish(record, calls, &targets, ttl).await?;
+    let quota = if operator.is_owner {
+        MAX_HELD_BYTES
+    } else {
+        MAX_GUEST_HELD_BYTES
+    };
+    let mut follower = master
+        .jobs
+        .publish(record, calls, &targets, ttl, quota)
+        .await?;
     targets
         .iter()
         .for_each(|target| master.fleet.wake(&target.minion));
@@ -69,42 +86,98 @@ pub(super) async fn publish(
             targets: targets.len(),
         })
         .await?;
-    if !follow {
-        return Ok(());
-    }
-    loop {
+    // Excluded targets are reported first, and also to a client that does not wait.
+    for _ in 0..targets.len() - if follow { 0 } else { reached.len() } {
         let report = tokio::select! {
             report = follower.next(&master.fleet, timeout) => report?,
             left = answer.abandoned() => return Err(left),
         };
-        match report {
-            Some(report) => answer.send(Progress::Report(report)).await?,
-            None => return Ok(()),
-        }
+        answer.send(Progress::Report(report)).await?;
     }
+    Ok(())
 }
 
-/// Every function, on every minion that the job would really reach.
+/// Whether a pillar target matches tells what the pillar holds, so it is for those who may read that.
+pub(super) async fn resolve(
+    master: &Master,
+    operator: &VerifiedOperator,
+    target: &Expression,
+) -> Result<Vec<Targeted>> {
+    if !operator.is_owner
+        && master.parse_target(target)?.needs_pillar()
+        && !is_permitted(
+            master,
+            operator,
+            &["pillar.get".to_owned()],
+            &master.keyring.accepted(),
+        )
+        .await
+    {
+        return Err(operator
+            .refuse(
+                master,
+                "target by pillar without `pillar.get` on every minion".to_owned(),
+            )
+            .await);
+    }
+    Ok(master.resolve(target).await?)
+}
+
+/// Every function, on every one of these minions.
 async fn is_permitted(
     master: &Master,
-    user: &str,
+    operator: &VerifiedOperator,
     functions: &[String],
-    targets: &[Targeted],
+    minions: &[MinionId],
 ) -> bool {
-    let acl = &master.config.publisher_acl;
-    let reached = targets
-        .iter()
-        .filter(|target| !matches!(target.presence, Presence::Excluded(_)));
-    let reached: Vec<_> = reached.map(|target| &target.minion).collect();
-    if acl.needs_pillar(user) {
-        master.fleet.complete_pillars(reached.clone()).await;
+    let (acl, user) = (&master.config.publisher_acl, &operator.name);
+    if operator.is_owner {
+        return true;
     }
-    reached.into_iter().all(|id| {
+    if acl.needs_pillar(user) {
+        master.fleet.complete_pillars(minions).await;
+    }
+    let permits = |id| {
         let member = master.fleet.member(id);
         functions
             .iter()
             .all(|function| acl.permits(user, function, &member.candidate(id)))
-    })
+    };
+    !minions.is_empty() && minions.iter().all(permits)
+}
+
+pub(super) async fn withdraw(
+    master: &Master,
+    operator: &VerifiedOperator,
+    jid: Jid,
+) -> Result<Vec<MinionId>> {
+    let record = own_job(master, operator, jid)
+        .await?
+        .with_context(|| format!("there is no job {jid}"))?;
+    let action = format!("Withdrew job {jid}");
+    master
+        .store
+        .audit(Audit {
+            user: operator.name.clone(),
+            kind: AuditKind::Action,
+            module: None,
+            action,
+        })
+        .await?;
+    Ok(master.jobs.withdraw(record.id).await?)
+}
+
+async fn own_job(
+    master: &Master,
+    operator: &VerifiedOperator,
+    jid: Jid,
+) -> Result<Option<JobRecord>> {
+    match master.store.job(jid).await? {
+        Some(record) if !operator.is_owner && record.user != operator.name => Err(operator
+            .refuse(master, format!("touch job {jid}, which is another's"))
+            .await),
+        record => Ok(record),
+    }
 }
 
 pub(super) async fn show(
@@ -113,17 +186,20 @@ pub(super) async fn show(
     mut answer: Answer<'_, ShowJob>,
     ShowJob { jid }: ShowJob,
 ) -> Result<()> {
-    let Some(record) = master.store.job(jid).await? else {
+    let Some(record) = own_job(master, operator, jid).await? else {
         return Ok(());
     };
-    if !operator.is_owner && record.user != operator.name {
-        return Err(operator.refuse(master, format!("look up job {jid}")).await);
-    }
+    let id = record.id;
     answer.send(JobPart::Record(record)).await?;
     for (minion, stage) in master.store.deliveries(jid).await? {
         let stored = master.store.outcome(jid, minion.clone()).await?;
-        let outcome =
-            stored.unwrap_or_else(|| unanswered(stage, master.fleet.is_connected(&minion)));
+        let outcome = stored.unwrap_or_else(|| {
+            unanswered(
+                stage,
+                master.fleet.is_connected(&minion),
+                master.jobs.held_for(id, &minion),
+            )
+        });
         answer
             .send(JobPart::Report(Report { minion, outcome }))
             .await?;

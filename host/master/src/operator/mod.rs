@@ -19,14 +19,15 @@ use brine_wire::zmtp::{Connection, SocketType};
 use brine_wire::{MAX_MESSAGE_BYTES, SocketPath, Transport};
 use nix::unistd::{Uid, User, geteuid};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::Semaphore;
+
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::quota::Quota;
 use crate::store::{Audit, AuditKind};
 use crate::{Master, unblock};
 
-/// Connections at once from users other than root and the master's own.
+/// Connections at once from each user other than root and the master's own.
 const MAX_GUEST_CONNECTIONS: usize = 256;
 
 /// How long a client may take over its greeting, and a guest over each request.
@@ -54,16 +55,17 @@ impl Socket {
     pub fn bind(config: &MasterConfig) -> Result<Self> {
         let (folder, path) = (&config.common.folders.sockets, config.operator_socket());
         let bind = || {
-            brine_model::private::create_dir(folder)?;
+            // The socket's own mode is what keeps others out.
+            fs::create_dir_all(folder)?;
             let _ = fs::remove_file(&path);
-            let listener = UnixListener::bind(SocketPath::new(&path)?)?;
-            let (folder_mode, mode) = if config.publisher_acl.is_empty() {
-                (0o700, 0o600)
+            let short = SocketPath::new(&path)?;
+            let listener = UnixListener::bind(&short)?;
+            let mode = if config.publisher_acl.is_empty() {
+                0o600
             } else {
-                (0o755, 0o666)
+                0o666
             };
             fs::set_permissions(&path, Permissions::from_mode(mode))?;
-            fs::set_permissions(folder, Permissions::from_mode(folder_mode))?;
             std::io::Result::Ok(listener)
         };
         let listener = bind().with_context(|| format!("cannot listen on {}", path.display()))?;
@@ -71,7 +73,7 @@ impl Socket {
     }
 
     pub async fn serve(&self, master: Arc<Master>) {
-        let guests = Arc::new(Semaphore::new(MAX_GUEST_CONNECTIONS));
+        let guests = Quota::new(MAX_GUEST_CONNECTIONS);
         let mut connections = JoinSet::new();
         loop {
             let accepted = self
@@ -87,9 +89,10 @@ impl Socket {
             };
             let uid = Uid::from_raw(peer.uid());
             let is_owner = uid.is_root() || uid == geteuid();
-            let Ok(place) = guests.clone().try_acquire_many_owned((!is_owner).into()) else {
+            let place = guests.take(uid);
+            if place.is_none() && !is_owner {
                 continue;
-            };
+            }
             while connections.try_join_next().is_some() {}
             let master = master.clone();
             connections.spawn(async move {

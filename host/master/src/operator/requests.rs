@@ -27,7 +27,11 @@ pub(super) async fn handle(
     let user = &operator.name;
     let is_about_jobs = matches!(
         request,
-        Request::Publish(_) | Request::Preview(_) | Request::ListJobs(_) | Request::ShowJob(_)
+        Request::Publish(_)
+            | Request::Preview(_)
+            | Request::ListJobs(_)
+            | Request::ShowJob(_)
+            | Request::WithdrawJob(_)
     );
     if !(operator.is_owner || is_about_jobs && master.config.publisher_acl.knows(user)) {
         let what = match &request {
@@ -54,7 +58,11 @@ pub(super) async fn handle(
         Request::ShowJob(show) => {
             jobs::show(master, operator, Answer::to(&show, connection), show).await
         }
-        Request::Preview(preview) => answer!(preview, master.resolve(&preview.target).await?),
+        Request::Preview(preview) => answer!(
+            preview,
+            jobs::resolve(master, operator, &preview.target).await?
+        ),
+        Request::WithdrawJob(job) => answer!(job, jobs::withdraw(master, operator, job.jid).await?),
         Request::ListJobs(list) => {
             let mut jobs = master.store.jobs(list.only_running).await?;
             jobs.retain(|job| operator.is_owner || job.user == *user);

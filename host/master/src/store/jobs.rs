@@ -1,5 +1,8 @@
 //! Jobs, their deliveries and their results.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use brine_model::{Jid, JobId, MinionId};
 use brine_protocol::{JobRecord, Outcome};
 use rusqlite::{Connection, params};
@@ -72,8 +75,15 @@ impl Store {
         })
     }
 
-    pub fn mark_sent(&self, job: JobId, minion: MinionId) -> impl Pending<usize> {
-        self.run(move |database| advance(database, job, &minion, Stage::Queued, Stage::Sent))
+    /// Changes nothing unless the delivery is at `from`.
+    pub fn advance(
+        &self,
+        job: JobId,
+        minion: MinionId,
+        from: Stage,
+        to: Stage,
+    ) -> impl Pending<usize> {
+        self.run(move |database| advance(database, job, &minion, from, to))
     }
 
     pub fn note_stage(&self, job: JobId, minion: MinionId, from: Stage, to: Stage) {
@@ -100,7 +110,7 @@ impl Store {
         job: JobId,
         minion: MinionId,
         outcome: Outcome,
-    ) -> impl Pending<bool> {
+    ) -> impl Pending<bool> + use<> {
         self.run(move |database| {
             let changed = database.change(
                 "UPDATE deliveries SET stage = 'ended', outcome = ?
@@ -201,24 +211,33 @@ impl Store {
         })
     }
 
+    pub fn running_deliveries(&self) -> impl Pending<Vec<(Jid, MinionId)>> {
+        self.run(|database| {
+            // The first condition is the index's.
+            let sql = "SELECT jid, minion FROM deliveries WHERE stage IN ('sent', 'running') AND stage = 'running'";
+            database.rows(sql, [], |row| Ok((Jid::from_microseconds(row.get(0)?), word(row, 1)?)))
+        })
+    }
+
     /// Removes some jobs that started `before`, or that make the database exceed `max_bytes`,
-    /// oldest first. Returns whether there may be more. A job that is due or running stays.
-    pub fn prune_jobs(&self, before: Jid, max_bytes: u64) -> impl Pending<bool> {
+    /// oldest first. Returns whether there may be more. Jobs that are due, or `spared`, stay.
+    pub fn prune_jobs(
+        &self,
+        before: Jid,
+        max_bytes: u64,
+        spared: Arc<HashSet<Jid>>,
+    ) -> impl Pending<bool> {
         self.run(move |database| {
-            let oldest = database.rows(
-                "SELECT jid FROM jobs WHERE jid NOT IN (SELECT jid FROM sealed_jobs) AND NOT EXISTS
-                 (SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND stage = 'running')
-                 ORDER BY jid LIMIT ?",
-                [PRUNE_STEP as u32],
-                |row| row.get::<_, i64>(0),
-            )?;
-            for jid in &oldest {
-                if *jid >= before.microseconds() && used_bytes(database)? <= max_bytes {
+            let sql = "SELECT jid FROM jobs WHERE jid NOT IN (SELECT jid FROM sealed_jobs) ORDER BY jid LIMIT ?";
+            let limit = (PRUNE_STEP + spared.len()) as i64;
+            let oldest = database.rows(sql, [limit], |row| row.get(0).map(Jid::from_microseconds))?;
+            for jid in oldest.iter().filter(|jid| !spared.contains(jid)) {
+                if *jid >= before && used_bytes(database)? <= max_bytes {
                     return Ok(false);
                 }
-                database.change("DELETE FROM jobs WHERE jid = ?", [jid])?;
+                database.change("DELETE FROM jobs WHERE jid = ?", [jid.microseconds()])?;
             }
-            Ok(oldest.len() == PRUNE_STEP)
+            Ok(oldest.len() as i64 == limit)
         })
     }
 }

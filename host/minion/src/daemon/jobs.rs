@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use brine_model::{BootTime, JobId, Shared};
@@ -31,6 +32,7 @@ pub struct Jobs {
     open: watch::Sender<HashSet<JobId>>,
     /// Jobs that are over, for as long as they could arrive again.
     over: Shared<HashSet<JobId>>,
+    stopping: AtomicBool,
 }
 
 impl Jobs {
@@ -47,6 +49,7 @@ impl Jobs {
             journal,
             open: watch::Sender::default(),
             over: Shared::default(),
+            stopping: AtomicBool::default(),
         });
         for (
             id,
@@ -83,7 +86,9 @@ impl Jobs {
         self.open.borrow().iter().copied().collect()
     }
 
-    pub async fn all_stored(&self) {
+    /// Takes no more jobs, which the master will send again, and waits for the open ones.
+    pub async fn wind_down(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
         let _ = self.open.subscribe().wait_for(HashSet::is_empty).await;
     }
 
@@ -95,6 +100,7 @@ impl Jobs {
         }
         let open = self.open.borrow().len();
         let admitted = match shelf {
+            _ if self.stopping.load(Ordering::Relaxed) => return,
             // Even refusals take room; the master will call these lost.
             _ if open >= 2 * MAX_OPEN_JOBS => return,
             _ if BootTime::now() >= delivery.deadline => Err("the job had expired when it arrived"),

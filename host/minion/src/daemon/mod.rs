@@ -15,6 +15,7 @@ use brine_model::private;
 use brine_protocol::link::{FromMinion, MISSED_HEARTBEATS, Publication, Role};
 use brine_wire::client::Subscriber;
 use brine_wire::{Identity, Sealer};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -96,7 +97,7 @@ impl Minion {
         let jobs = self.inbox.jobs.clone();
         let stopped = async {
             stop.await;
-            let _ = timeout(STOP_GRACE, jobs.all_stored()).await;
+            let _ = timeout(STOP_GRACE, jobs.wind_down()).await;
         };
         tokio::select! {
             () = stopped => {}
@@ -143,6 +144,10 @@ impl Minion {
             .await
             .context("its publish port does not answer")??;
 
+        // `brine call` may have changed them while there was no session.
+        if let Err(error) = runtime.facts.reload_grains(None).await {
+            tracing::error!("{error:#}");
+        }
         let (master, signing_key) = (session.master_key, session.welcome.signing_key);
         session.introduce(
             runtime,
@@ -151,7 +156,7 @@ impl Minion {
         )?;
         tracing::info!("Connected to the master {}", runtime.config.master);
         let patience = link::interval(session.welcome.heartbeat) * MISSED_HEARTBEATS;
-        let inbox = &mut self.inbox;
+        let (inbox, stale_grains) = (&mut self.inbox, Notify::new());
         let publications = async {
             let mut shelf = inbox.adopt_set(master, signing_key);
             loop {
@@ -171,15 +176,21 @@ impl Minion {
                         Ok(()) => shelf = inbox.adopt_set(master, signing_key),
                         Err(error) => tracing::error!("Refused: {error}"),
                     },
+                    Ok(Publication::ReloadGrains) => stale_grains.notify_one(),
                     Ok(Publication::Heartbeat) | Err(brine_wire::Error::Unreadable(_)) => {}
                     Err(error) => bail!(error),
                 }
             }
         };
-        let reports = async {
-            if let Err(error) = runtime.facts.refresh_pillar().await {
-                tracing::error!("{error:#}");
+        let facts = async {
+            let mut refreshed = runtime.facts.refresh_pillar().await;
+            loop {
+                refreshed.unwrap_or_else(|error| tracing::error!("{error:#}"));
+                stale_grains.notified().await;
+                refreshed = runtime.facts.refresh_grains(None).await;
             }
+        };
+        let reports = async {
             let mut unready = runtime.library.unready();
             loop {
                 self.link
@@ -191,6 +202,7 @@ impl Minion {
             ended = session.converse(&mut self.outbox) => ended,
             ended = publications => ended,
             ended = reports => ended,
+            ended = facts => ended,
         }
     }
 }

@@ -35,6 +35,12 @@ fn a_text_parameter_gets_the_word_as_typed() {
 }
 
 #[test]
+fn none_leaves_out_only_what_may_be_left_out() {
+    let bound = call(&["None", "cwd=None"]).bind(&run()).unwrap();
+    assert_eq!((&bound.by_name["cmd"], &bound.by_name["cwd"]), (&"None".into(), &Value::Null));
+}
+
+#[test]
 fn mistakes_name_the_parameter() {
     for (words, expected) in [
         (&[][..], "the argument 'cmd' is missing"),

@@ -49,6 +49,7 @@ impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
         }
         connection.input.advance(GREETING_BYTES);
         frame::put_command(&mut connection.output, "READY", &frame::ready(name));
+        connection.flush().await?;
         let peer_type = match connection.next_frame().await? {
             Frame::Command { name, body } if name == "READY" => frame::socket_type(body)?,
             _ => return Err(Error::Protocol("READY must come first")),

@@ -207,7 +207,8 @@ impl Access<'_> {
 }
 
 fn is_plain_absolute(path: &Path) -> bool {
-    path.is_absolute() && path.components().all(|step| step != Component::ParentDir)
+    // Not `is_absolute`, which no path is in a guest.
+    path.has_root() && path.components().all(|step| step != Component::ParentDir)
 }
 
 /// The path itself, or the nearest folder above it that a rule can spell.
