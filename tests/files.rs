@@ -5,7 +5,7 @@ use std::io::Write;
 
 use brine_registry::Digest;
 
-use crate::harness::{Daemon, Fleet, eventually};
+use crate::harness::{Fleet, eventually};
 
 /// Bytes that do not compress, and differ from one megabyte to the next.
 fn write_noise(fleet: &Fleet, name: &str, megabytes: u64) {
@@ -22,32 +22,20 @@ fn digest(fleet: &Fleet, name: &str) -> Digest {
     Digest::of_reader(File::open(fleet.path(name)).unwrap()).unwrap()
 }
 
-fn peak_megabytes(daemon: &Daemon) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", daemon.pid())).unwrap();
-    let peak = status
-        .split("VmHWM:")
-        .nth(1)
-        .unwrap()
-        .split_whitespace()
-        .next()
-        .unwrap();
-    peak.parse::<u64>().unwrap() >> 10
-}
-
 #[test]
 fn a_large_file_moves_in_bounded_memory_and_only_once() {
     const MEGABYTES: u64 = 96;
     let (fleet, master, [minion]) = Fleet::of(["web1"]);
     write_noise(&fleet, "master/srv/salt/large", MEGABYTES);
     fleet.result("web1", &["cp.list_master"]);
-    let before = [&master, &minion].map(peak_megabytes);
+    let before = [&master, &minion].map(|daemon| daemon.megabytes("VmHWM"));
     fleet.result("web1", &["cp.get_file", "salt://large", &fleet.at("copy")]);
     assert_eq!(
         digest(&fleet, "copy"),
         digest(&fleet, "master/srv/salt/large")
     );
     for (daemon, before) in [&master, &minion].into_iter().zip(before) {
-        assert!(peak_megabytes(daemon) < before + MEGABYTES / 2);
+        assert!(daemon.megabytes("VmHWM") < before + MEGABYTES as f64 / 2.0);
     }
 
     let inode = || {

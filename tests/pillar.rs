@@ -123,13 +123,13 @@ fn pillar_changes_at_a_refresh_and_is_whole_or_an_error() {
         format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
     });
     for (content, expected) in [
-        ("a: 1\nb: {{ grains.nope.deeper }}\n", "line 2"),
+        ("a: 1\nb: {{ grains.nope.deeper }}\n", "second.sls:2"),
         ("a:\n\tb: 1\n", "tab"),
         ("#!mako|yaml\na: 1\n", "mako"),
         (&bomb, "alias"),
         (&"[".repeat(100_000), "deep"),
         (
-            "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+            "{% set r = range(9999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
             "steps",
         ),
         ("{% include 'second.sls' %}", "deep"),

@@ -71,6 +71,7 @@ const CORRECTED: &[(&str, i32, &str)] = &[
         "\nExecuting run on ['web1']\n\nweb1:\nweb2:\n@ANY@not delivered: --failhard stopped@ANY@",
     ),
     ("batch-bad-size", 64, ""),
+    ("compound-one-unknown", 1, "web1:\n@ANY@'test.nope' is not available.@ANY@test.ping:\n        True\n"),
     (
         "batch-down",
         1,

@@ -86,7 +86,7 @@ impl Fleet {
         let ports = format!("publish_port: {PUBLISH_PORT}\nret_port: {REQUEST_PORT}");
         self.write(
             "master/master",
-            format!("root_dir: {root}\ninterface: {address}\n{ports}\ntimeout: 60\n"),
+            format!("root_dir: {root}\ninterface: {address}\n{ports}\ntimeout: 60\nlog_level: trace\n"),
         );
         self.write("master/master.d/test.conf", options);
     }
@@ -100,7 +100,7 @@ impl Fleet {
         );
         self.write(
             &format!("{id}/minion"),
-            format!("id: {id}\nroot_dir: {root}\nmaster: {master}\nrecon_max: 200\n{cache}\n"),
+            format!("id: {id}\nroot_dir: {root}\nmaster: {master}\nrecon_max: 200\nlog_level: trace\n{cache}\n"),
         );
         self.write(&format!("{id}/minion.d/test.conf"), options);
     }
@@ -109,7 +109,7 @@ impl Fleet {
     pub fn master(&self, options: &str) -> Daemon {
         self.configure_master(options);
         let master = Daemon::start(
-            self.command(BRINE).args(["master", "-l", "debug"]),
+            self.command(BRINE).arg("master"),
             self.path("master/log"),
         );
         eventually("the master to serve", || {
@@ -121,7 +121,7 @@ impl Fleet {
     pub fn minion(&self, id: &str, options: &str) -> Daemon {
         self.configure_minion(id, options);
         Daemon::start(
-            self.command(BRINE_MINION).args(["-c", id, "-l", "debug"]),
+            self.command(BRINE_MINION).args(["-c", id]),
             self.path(id).join("log"),
         )
     }

@@ -106,6 +106,13 @@ impl Daemon {
         });
     }
 
+    /// A line of the kernel's account of its memory, such as `VmRSS`, in units of 2^20 bytes.
+    pub fn megabytes(&self, line: &str) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let kilobytes = status.split_once(line).unwrap().1.split_whitespace().nth(1).unwrap();
+        kilobytes.parse::<f64>().unwrap() / 1024.0
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid().cast_signed()), signal).unwrap();
     }
