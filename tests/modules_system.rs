@@ -25,6 +25,7 @@ fn idler(fleet: &Fleet, name: &str) -> Child {
 }
 
 #[test]
+#[ignore = "needs procps"]
 fn a_process_is_found_and_signalled() {
     let fleet = Fleet::new();
     let (name, path) = (
@@ -76,6 +77,7 @@ fn a_process_is_found_and_signalled() {
 }
 
 #[test]
+#[ignore = "needs iproute2"]
 fn connections_are_tried_and_listed() {
     let (fleet, address) = (Fleet::new(), own_address());
     let listener = TcpListener::bind((address, 0)).unwrap();

@@ -337,6 +337,13 @@ fn explain(cause: &ScanError, text: &str) -> Error {
             message,
         };
     }
+    // Pasted from a web page, it makes a key run on into the next line, where the parser stumbles.
+    let mut nearby = text.lines().zip(1..).take(at.line()).skip(at.line().saturating_sub(2));
+    let pasted = |(content, line): (&str, _)| Some((line, content.split_once(":\u{a0}")?.0.chars().count() + 2));
+    if let Some((line, column)) = nearby.find_map(pasted) {
+        let message = "this is a no-break space; YAML needs a plain one after `:`".into();
+        return Error { line, column, message };
+    }
     match cause.info() {
         "recursion limit exceeded" => too_deep(at),
         "simple key expect ':'" | "simple key expected" => {
