@@ -15,28 +15,40 @@ fn main() {
     let fleet = Fleet::new();
     let master = fleet.master("auto_accept: True\nlog_level: warning");
     // As a real one starts: with empty caches, which it fills ahead of need.
-    let options = format!("module_prefetch: True\ncompiled_cache_dir: {}\nlog_level: warning", fleet.at("compiled"));
+    let options = format!(
+        "module_prefetch: True\ncompiled_cache_dir: {}\nlog_level: warning",
+        fleet.at("compiled")
+    );
     let started = Instant::now();
     let minion = fleet.minion("web1", &options);
     fleet.await_minion("web1");
     fleet.result("web1", &["test.ping"]);
     println!("a new minion's first answer: {:.2?}", started.elapsed());
     let is_ready = |status: &str| status.lines().skip(1).all(|line| line.ends_with("ready"));
-    eventually("all modules to be ready", || is_ready(&fleet.brine(&["module", "status"]).ok().stdout));
+    eventually("all modules to be ready", || {
+        is_ready(&fleet.brine(&["module", "status"]).ok().stdout)
+    });
     println!("all its modules compiled: {:.1?}", started.elapsed());
 
     let ping = || time(&fleet, &["web1", "test.ping"], "web1:\n    True\n");
     report("brine web1 test.ping", (0..RUNS).map(|_| ping()));
-    report("brine web1 cmd.run 'echo hi'", (0..RUNS).map(|_| time(&fleet, &["web1", "cmd.run", "echo hi"], "web1:\n    hi\n")));
+    report(
+        "brine web1 cmd.run 'echo hi'",
+        (0..RUNS).map(|_| time(&fleet, &["web1", "cmd.run", "echo hi"], "web1:\n    hi\n")),
+    );
     let call = ["call", "-c", "web1", "--local", "test.ping"];
-    report("brine call --local test.ping", (0..RUNS).map(|_| time(&fleet, &call, "local:\n    True\n")));
+    report(
+        "brine call --local test.ping",
+        (0..RUNS).map(|_| time(&fleet, &call, "local:\n    True\n")),
+    );
     fleet.result("web1", &["grains.items"]);
     std::thread::sleep(Duration::from_secs(15));
     println!("idle minion, resident: {:.1} MB", minion.megabytes("VmRSS"));
     println!("idle master, resident: {:.1} MB", master.megabytes("VmRSS"));
 
     fleet.write("master/srv/salt/large", "");
-    let (mut file, mut block) = (File::create(fleet.path("master/srv/salt/large")).unwrap(), vec![0; 1 << 20]);
+    let (mut file, mut block) =
+        (File::create(fleet.path("master/srv/salt/large")).unwrap(), vec![0; 1 << 20]);
     for _ in 0..1024 {
         fastrand::fill(&mut block);
         file.write_all(&block).unwrap();
@@ -53,7 +65,11 @@ fn main() {
     assert!(copying.wait().success());
     println!("that copy: {:.1?}", started.elapsed());
     harness::run(fleet.command("cmp").args(["copy", "master/srv/salt/large"]), "").ok();
-    println!("peak memory: minion {:.1} MB, master {:.1} MB", minion.megabytes("VmHWM"), master.megabytes("VmHWM"));
+    println!(
+        "peak memory: minion {:.1} MB, master {:.1} MB",
+        minion.megabytes("VmHWM"),
+        master.megabytes("VmHWM")
+    );
 }
 
 /// The whole process, from its start to its exit.
@@ -70,5 +86,8 @@ fn report(what: &str, times: impl Iterator<Item = Duration>) {
     times.sort();
     let percentile = |percent: usize| times[(times.len() - 1) * percent / 100];
     let (median, high, worst) = (percentile(50), percentile(95), percentile(100));
-    println!("{what}: median {median:.1?}, 95th percentile {high:.1?}, worst {worst:.1?} ({} runs)", times.len());
+    println!(
+        "{what}: median {median:.1?}, 95th percentile {high:.1?}, worst {worst:.1?} ({} runs)",
+        times.len()
+    );
 }

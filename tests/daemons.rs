@@ -12,15 +12,9 @@ use crate::harness::{BRINE_MINION, Fleet, REQUEST_PORT, eventually, run};
 fn a_start_that_cannot_work_says_why() {
     let fleet = Fleet::new();
     for (options, expected) in [
-        (
-            "ret_port: lots",
-            "master.d/test.conf: ret_port: expected a port",
-        ),
+        ("ret_port: lots", "master.d/test.conf: ret_port: expected a port"),
         ("file_roots:\n\tbase: [/srv]", "master.d/test.conf: line 2"),
-        (
-            "gitfs_remotes: [x]",
-            "test.conf: gitfs_remotes: Brine does not support this",
-        ),
+        ("gitfs_remotes: [x]", "test.conf: gitfs_remotes: Brine does not support this"),
     ] {
         fleet.configure_master(options);
         fleet.brine(&["master"]).exits(1).says(expected);
@@ -32,10 +26,7 @@ fn a_start_that_cannot_work_says_why() {
         .says("test.conf: id: \"../../etc/passwd\" is no minion id");
 
     fleet.configure_master("");
-    fleet
-        .brine(&["*", "test.ping"])
-        .exits(1)
-        .says("no master is running");
+    fleet.brine(&["*", "test.ping"]).exits(1).says("no master is running");
     let taken = TcpListener::bind(fleet.port(REQUEST_PORT)).unwrap();
     for start in [&["master"][..], &["master", "-d"]] {
         fleet
@@ -52,10 +43,7 @@ fn a_start_that_cannot_work_says_why() {
             .count(),
         1
     );
-    fleet
-        .brine(&["master"])
-        .exits(1)
-        .says("another master is already running");
+    fleet.brine(&["master"]).exits(1).says("another master is already running");
 }
 
 #[test]
@@ -63,14 +51,7 @@ fn sigterm_is_a_clean_stop() {
     let (fleet, mut master, [mut minion]) = Fleet::of(["web1"]);
     assert_eq!(minion.stop(Signal::SIGTERM).code(), Some(0));
     assert_eq!(master.stop(Signal::SIGTERM).code(), Some(0));
-    assert_eq!(
-        fleet
-            .path("master/var/run/brine/master")
-            .read_dir()
-            .unwrap()
-            .count(),
-        0
-    );
+    assert_eq!(fleet.path("master/var/run/brine/master").read_dir().unwrap().count(), 0);
 }
 
 /// Stops the daemon behind a pid file, also when the test fails.
@@ -78,11 +59,7 @@ struct Detached<'a>(&'a Path);
 
 impl Drop for Detached<'_> {
     fn drop(&mut self) {
-        let pid = std::fs::read_to_string(self.0)
-            .unwrap()
-            .trim()
-            .parse()
-            .unwrap();
+        let pid = std::fs::read_to_string(self.0).unwrap().trim().parse().unwrap();
         kill(Pid::from_raw(pid), Signal::SIGTERM).unwrap();
         eventually("the pid file to go", || !self.0.exists());
     }
@@ -94,10 +71,8 @@ fn daemons_detach_under_salts_names() {
     fleet.configure_master("auto_accept: True");
     fleet.configure_minion("web1", "");
     fleet.brine(&["links", "bin"]).ok();
-    let (master_pid, minion_pid) = (
-        fleet.path("master.pid"),
-        fleet.path("web1/var/run/brine/minion.pid"),
-    );
+    let (master_pid, minion_pid) =
+        (fleet.path("master.pid"), fleet.path("web1/var/run/brine/minion.pid"));
     run(
         fleet.command(fleet.path("bin/salt-master")).args([
             "-d",
@@ -113,29 +88,15 @@ fn daemons_detach_under_salts_names() {
     run(fleet.command(BRINE_MINION).args(["-d", "-c", "web1"]), "").ok();
     let _minion = Detached(&minion_pid);
     fleet.await_minion("web1");
-    run(
-        fleet
-            .command(fleet.path("bin/salt"))
-            .args(["*", "test.ping"]),
-        "",
-    )
-    .ok()
-    .says("True");
-    assert!(
-        fleet
-            .read("master/var/log/brine/master")
-            .contains("web1 is connected")
-    );
+    run(fleet.command(fleet.path("bin/salt")).args(["*", "test.ping"]), "").ok().says("True");
+    assert!(fleet.read("master/var/log/brine/master").contains("web1 is connected"));
 }
 
 #[test]
 fn links_never_replace_another_program() {
     let fleet = Fleet::new();
     fleet.write("bin/salt-key", "the real one");
-    fleet
-        .brine(&["links", "bin"])
-        .exits(1)
-        .says("salt-key exists and is not Brine");
+    fleet.brine(&["links", "bin"]).exits(1).says("salt-key exists and is not Brine");
     assert_eq!(fleet.path("bin").read_dir().unwrap().count(), 1);
 }
 
@@ -150,9 +111,7 @@ fn a_deep_root_dir_is_no_obstacle() {
 fn a_user_without_root_gets_folders_of_their_own() {
     let fleet = Fleet::new();
     let mut call = fleet.command(fleet.program_for_anyone());
-    call.args(["call", "--local", "test.ping"])
-        .env_clear()
-        .env("HOME", fleet.path("home"));
+    call.args(["call", "--local", "test.ping"]).env_clear().env("HOME", fleet.path("home"));
     std::fs::create_dir_all(fleet.path("home/.config/brine")).unwrap();
     if nix::unistd::geteuid().is_root() {
         std::os::unix::fs::chown(fleet.path("home"), Some(65534), None).unwrap();

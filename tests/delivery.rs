@@ -21,10 +21,7 @@ fn a_master_restart_needs_no_action_and_loses_no_result() {
 
     let _master = fleet.master("");
     fleet.await_state(&jid, "web1", "done");
-    assert_eq!(
-        fleet.brine(&["run", "jobs.lookup_jid", &jid]).ok().stdout,
-        "web1:\n    through\n"
-    );
+    assert_eq!(fleet.brine(&["run", "jobs.lookup_jid", &jid]).ok().stdout, "web1:\n    through\n");
     fleet.result("web1", &["test.ping"]);
     fleet.await_runs(1);
 }
@@ -69,10 +66,7 @@ fn a_job_waits_for_an_absent_minion_until_its_ttl_and_no_longer() {
     drop(minion);
     eventually("web1 to be missed", || !fleet.is_connected("web1"));
     let touch = |name| format!("touch {}", fleet.at(name));
-    fleet
-        .brine(&["web1", "cmd.run", &touch("late"), "-t", "0.2"])
-        .exits(1)
-        .says("not delivered: ");
+    fleet.brine(&["web1", "cmd.run", &touch("late"), "-t", "0.2"]).exits(1).says("not delivered: ");
     let held = fleet.start_job(&["web1", "cmd.run", &touch("held"), "--ttl", "1h"]);
     master.stop(Signal::SIGKILL);
 
@@ -88,14 +82,7 @@ fn a_frozen_minion_refuses_the_job_that_expired_meanwhile() {
     fleet.result("web1", &["cmd.run", "true"]);
     minion.signal(Signal::SIGSTOP);
     let sent = fleet
-        .brine(&[
-            "web1",
-            "cmd.run",
-            &fleet.gated_command(),
-            "-t",
-            "0.3",
-            "--show-jid",
-        ])
+        .brine(&["web1", "cmd.run", &fleet.gated_command(), "-t", "0.3", "--show-jid"])
         .exits(1)
         .says("contact lost: ");
     minion.signal(Signal::SIGCONT);
@@ -107,9 +94,7 @@ fn a_frozen_minion_refuses_the_job_that_expired_meanwhile() {
 fn a_running_job_is_waited_for_until_its_minion_goes_silent() {
     let (fleet, _master, [minion]) = Fleet::of(["web1"]);
     let mut command = Daemon::start(
-        fleet
-            .command(BRINE)
-            .args(["web1", "cmd.run", &fleet.gated_command(), "-t", "2"]),
+        fleet.command(BRINE).args(["web1", "cmd.run", &fleet.gated_command(), "-t", "2"]),
         fleet.path("out"),
     );
     fleet.await_runs(1);
@@ -118,9 +103,7 @@ fn a_running_job_is_waited_for_until_its_minion_goes_silent() {
     drop(minion);
     assert_eq!(command.wait().code(), Some(1));
     assert!(
-        command
-            .log()
-            .contains("contact lost: the minion accepted the job and then went silent")
+        command.log().contains("contact lost: the minion accepted the job and then went silent")
     );
 }
 
@@ -130,10 +113,7 @@ async fn a_minion_runs_a_job_once_however_often_it_is_sent() {
     fleet.write("go", "");
     let is_cmd = |bytes: &&&[u8]| String::from_utf8_lossy(bytes).contains(r#"{"name":"cmd","#);
     let cmd = brine_bundled::MODULES.iter().find(is_cmd).unwrap();
-    let (repeated, marker) = (
-        job("cmd.run", &[&fleet.gated_command()]),
-        job("cmd.run", &["true"]),
-    );
+    let (repeated, marker) = (job("cmd.run", &[&fleet.gated_command()]), job("cmd.run", &["true"]));
     let in_time = BootTime::now() + 4 * PATIENCE;
 
     let minion = fleet.minion("web1", "");
@@ -142,9 +122,8 @@ async fn a_minion_runs_a_job_once_however_often_it_is_sent() {
     master.send(&repeated, 5, in_time).await;
     master.send(&repeated, 5, in_time).await;
     let (_, first) = master.outcome(false).await;
-    let journal = fleet
-        .path("web1/var/lib/brine/minion/journal")
-        .join(repeated.record.id.to_string());
+    let journal =
+        fleet.path("web1/var/lib/brine/minion/journal").join(repeated.record.id.to_string());
     eventually("the result to be in the journal", || {
         crate::harness::guests::contains(&std::fs::read(&journal).unwrap(), "through")
     });
@@ -159,18 +138,10 @@ async fn a_minion_runs_a_job_once_however_often_it_is_sent() {
     master.send(&marker, 5, in_time).await;
     assert_eq!(master.outcome(true).await.0, marker.record.id);
 
-    master
-        .send(
-            &job("cmd.run", &[&fleet.gated_command()]),
-            5,
-            BootTime::now(),
-        )
-        .await;
+    master.send(&job("cmd.run", &[&fleet.gated_command()]), 5, BootTime::now()).await;
     assert_eq!(master.outcome(true).await.1.state, State::NotDelivered);
     master.offer(4, "cmd", cmd).await;
-    master
-        .send(&job("cmd.run", &[&fleet.gated_command()]), 4, in_time)
-        .await;
+    master.send(&job("cmd.run", &[&fleet.gated_command()]), 4, in_time).await;
     assert_eq!(master.outcome(true).await.1.state, State::NotDelivered);
     assert_eq!(fleet.read("runs").lines().count(), 1);
 }
@@ -190,15 +161,9 @@ fn a_held_job_is_not_called_undelivered_and_can_be_withdrawn() {
         "1h",
         "--show-jid",
     ]);
-    let jid = held
-        .exits(1)
-        .says("still running: the job waits up to 35")
-        .jid();
+    let jid = held.exits(1).says("still running: the job waits up to 35").jid();
     assert_eq!(fleet.state(&jid, "web1"), "still running");
-    assert_eq!(
-        fleet.brine(&["run", "jobs.withdraw", &jid]).ok().stdout,
-        "- web1\n"
-    );
+    assert_eq!(fleet.brine(&["run", "jobs.withdraw", &jid]).ok().stdout, "- web1\n");
     assert_eq!(fleet.state(&jid, "web1"), "cancelled");
 
     let _minion = fleet.minion("web1", "");
@@ -213,14 +178,9 @@ fn taking_a_key_away_ends_the_wait_for_its_job_and_its_place_in_a_batch() {
     command.args(["*", "-b", "1", "cmd.run", &fleet.gated_command()]);
     let mut command = Daemon::start(&mut command, fleet.path("out"));
     fleet.await_runs(1);
-    fleet
-        .brine(&["key", "-r", "*", "--include-accepted", "-y"])
-        .ok();
+    fleet.brine(&["key", "-r", "*", "--include-accepted", "-y"]).ok();
     assert_eq!(command.wait().code(), Some(1));
-    for state in [
-        "contact lost: its key was taken away",
-        "not delivered: it has no accepted key",
-    ] {
+    for state in ["contact lost: its key was taken away", "not delivered: it has no accepted key"] {
         assert!(command.log().contains(state), "{}", command.log());
     }
 }

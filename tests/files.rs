@@ -30,10 +30,7 @@ fn a_large_file_moves_in_bounded_memory_and_only_once() {
     fleet.result("web1", &["cp.list_master"]);
     let before = [&master, &minion].map(|daemon| daemon.megabytes("VmHWM"));
     fleet.result("web1", &["cp.get_file", "salt://large", &fleet.at("copy")]);
-    assert_eq!(
-        digest(&fleet, "copy"),
-        digest(&fleet, "master/srv/salt/large")
-    );
+    assert_eq!(digest(&fleet, "copy"), digest(&fleet, "master/srv/salt/large"));
     for (daemon, before) in [&master, &minion].into_iter().zip(before) {
         assert!(daemon.megabytes("VmHWM") < before + MEGABYTES as f64 / 2.0);
     }
@@ -44,32 +41,20 @@ fn a_large_file_moves_in_bounded_memory_and_only_once() {
     };
     assert_eq!(inode(), inode());
     fleet.write("master/srv/salt/large", "small now");
-    assert_eq!(
-        fleet.result("web1", &["cp.get_file_str", "salt://large"]),
-        "small now"
-    );
+    assert_eq!(fleet.result("web1", &["cp.get_file_str", "salt://large"]), "small now");
 }
 
 #[test]
 fn nothing_outside_the_roots_is_served() {
     let (fleet, _master, _minion) = Fleet::of(["web1"]);
     fleet.write("master/srv/salt/inside", "");
-    std::os::unix::fs::symlink(
-        fleet.path("master/master"),
-        fleet.path("master/srv/salt/link"),
-    )
-    .unwrap();
-    for url in [
-        "salt://../../master",
-        "salt://link",
-        &format!("salt://{}", fleet.at("master/master")),
-    ] {
+    std::os::unix::fs::symlink(fleet.path("master/master"), fleet.path("master/srv/salt/link"))
+        .unwrap();
+    for url in
+        ["salt://../../master", "salt://link", &format!("salt://{}", fleet.at("master/master"))]
+    {
         assert!(
-            !fleet
-                .brine(&["web1", "cp.get_file_str", url])
-                .exits(1)
-                .stdout
-                .contains("ret_port")
+            !fleet.brine(&["web1", "cp.get_file_str", url]).exits(1).stdout.contains("ret_port")
         );
     }
 }
@@ -79,27 +64,16 @@ fn cp_copies_folders_and_files_of_several_pieces() {
     let (fleet, _master, _minion) = Fleet::of(["web1"]);
     write_noise(&fleet, "site/deep/large", 3);
     fleet.write("site/empty", "");
-    fleet
-        .brine(&["cp", "web1", "site", &fleet.at("copy")])
-        .ok()
-        .says(&fleet.at("copy/site/empty"));
-    assert_eq!(
-        digest(&fleet, "copy/site/deep/large"),
-        digest(&fleet, "site/deep/large")
-    );
+    fleet.brine(&["cp", "web1", "site", &fleet.at("copy")]).ok().says(&fleet.at("copy/site/empty"));
+    assert_eq!(digest(&fleet, "copy/site/deep/large"), digest(&fleet, "site/deep/large"));
     assert_eq!(fleet.path("copy/site/deep").read_dir().unwrap().count(), 1);
 
     fleet
         .brine(&["cp", "web1", "site/empty", &fleet.at("site/empty/below")])
         .exits(1)
         .says("web1:");
-    fleet
-        .brine(&["cp", "web1", "absent", "/nowhere"])
-        .exits(1)
-        .says("cannot read absent");
-    fleet
-        .brine(&["cp", "db*", "site/empty", "/nowhere"])
-        .exits(2);
+    fleet.brine(&["cp", "web1", "absent", "/nowhere"]).exits(1).says("cannot read absent");
+    fleet.brine(&["cp", "db*", "site/empty", "/nowhere"]).exits(2);
 }
 
 #[test]
@@ -107,43 +81,26 @@ fn call_takes_pillar_and_files_from_the_master_or_from_here() {
     let (fleet, _master, [minion]) = Fleet::of(["web1"]);
     for (root, origin) in [("master/srv", "master"), ("here", "here")] {
         fleet.write(&format!("{root}/pillar/top.sls"), "base: {web1: [data]}");
-        fleet.write(
-            &format!("{root}/pillar/data.sls"),
-            format!("origin: {origin}"),
-        );
+        fleet.write(&format!("{root}/pillar/data.sls"), format!("origin: {origin}"));
         fleet.write(&format!("{root}/salt/note"), origin);
     }
     let call =
         |words: &[&str]| fleet.brine(&[&["call", "-c", "web1", "--out=txt"], words].concat());
+    assert_eq!(call(&["pillar.get", "origin"]).ok().stdout, "local: master\n");
+    assert_eq!(call(&["cp.get_file_str", "salt://note"]).ok().stdout, "local: master\n");
     assert_eq!(
-        call(&["pillar.get", "origin"]).ok().stdout,
-        "local: master\n"
-    );
-    assert_eq!(
-        call(&["cp.get_file_str", "salt://note"]).ok().stdout,
-        "local: master\n"
-    );
-    assert_eq!(
-        call(&["--pillar-root", "here/pillar", "pillar.get", "origin"])
-            .ok()
-            .stdout,
+        call(&["--pillar-root", "here/pillar", "pillar.get", "origin"]).ok().stdout,
         "local: here\n"
     );
     assert_eq!(
-        call(&["--file-root", "here/salt", "cp.get_file_str", "salt://note"])
-            .ok()
-            .stdout,
+        call(&["--file-root", "here/salt", "cp.get_file_str", "salt://note"]).ok().stdout,
         "local: here\n"
     );
     call(&["--retcode-passthrough", "cmd.run", "exit 9"]).exits(9);
 
     call(&["grains.setval", "role", "db"]).ok();
     eventually("the minion to have it", || {
-        fleet
-            .brine(&["-G", "role:db", "grains.get", "role"])
-            .ok()
-            .stdout
-            .contains("db")
+        fleet.brine(&["-G", "role:db", "grains.get", "role"]).ok().stdout.contains("db")
     });
     assert!(!minion.log().contains("No session"));
 }

@@ -28,26 +28,18 @@ fn killing_a_job_kills_its_children() {
     fleet.await_state(&jid, "web1", "still running");
     assert_eq!(fleet.result("web1", &["saltutil.running"])[0]["jid"], jid);
     assert_eq!(
-        fleet
-            .brine(&["run", "jobs.active", "--out=json"])
-            .ok()
-            .json()[&jid]["Function"],
+        fleet.brine(&["run", "jobs.active", "--out=json"]).ok().json()[&jid]["Function"],
         "cmd.run"
     );
 
     fleet.result("web1", &["saltutil.kill_job", &jid]);
     fleet.await_state(&jid, "web1", "cancelled");
-    let grandchild = Path::new("/proc")
-        .join(fleet.read("runs").trim())
-        .join("stat");
+    let grandchild = Path::new("/proc").join(fleet.read("runs").trim()).join("stat");
     eventually("the grandchild to die", || {
         std::fs::read_to_string(&grandchild).map_or(true, |stat| stat.contains(") Z "))
     });
     assert_eq!(
-        fleet
-            .brine(&["run", "jobs.exit_success", &jid, "--out=json"])
-            .ok()
-            .json(),
+        fleet.brine(&["run", "jobs.exit_success", &jid, "--out=json"]).ok().json(),
         json!({"web1": false})
     );
 }
@@ -60,13 +52,9 @@ fn old_jobs_are_cleared_out_but_not_running_ones() {
     fleet.await_minion("web1");
     let running = fleet.start_job(&["web1", "cmd.run", &fleet.gated_command()]);
     fleet.result("web1", &["test.ping"]);
-    eventually("the ping to be cleared out", || {
-        stored_jids(&fleet) == [running.clone()]
-    });
+    eventually("the ping to be cleared out", || stored_jids(&fleet) == [running.clone()]);
     drop(minion);
-    eventually("a gone minion's job to be cleared out", || {
-        stored_jids(&fleet).is_empty()
-    });
+    eventually("a gone minion's job to be cleared out", || stored_jids(&fleet).is_empty());
 }
 
 #[test]
@@ -76,16 +64,11 @@ fn the_job_cache_keeps_to_its_size() {
     let _minion = fleet.minion("web1", "");
     fleet.await_minion("web1");
     for _ in 0..3 {
-        let output = fleet.result(
-            "web1",
-            &["cmd.run", "head -c 900000 /dev/zero | tr '\\0' x"],
-        );
+        let output = fleet.result("web1", &["cmd.run", "head -c 900000 /dev/zero | tr '\\0' x"]);
         assert_eq!(output.as_str().unwrap().len(), 900_000);
     }
     let latest = fleet.start_job(&["web1", "test.ping"]);
-    eventually("the oldest to be cleared out", || {
-        stored_jids(&fleet).len() < 4
-    });
+    eventually("the oldest to be cleared out", || stored_jids(&fleet).len() < 4);
     assert!(stored_jids(&fleet).contains(&latest));
 }
 
@@ -96,18 +79,9 @@ fn versions_are_reported_beside_the_masters() {
     eventually("web2 to be missed", || !fleet.is_connected("web2"));
     let release = env!("CARGO_PKG_VERSION");
     let expected = json!({"Up to date": {"web1": release}, "Minion offline": {"web2": false}, "Master": release});
+    assert_eq!(fleet.brine(&["run", "manage.versions", "--out=json"]).ok().json(), expected);
     assert_eq!(
-        fleet
-            .brine(&["run", "manage.versions", "--out=json"])
-            .ok()
-            .json(),
-        expected
-    );
-    assert_eq!(
-        fleet
-            .brine(&["run", "cache.grains", "web2", "--out=json"])
-            .ok()
-            .json()["web2"]["id"],
+        fleet.brine(&["run", "cache.grains", "web2", "--out=json"]).ok().json()["web2"]["id"],
         "web2"
     );
 }
@@ -123,14 +97,7 @@ fn the_acl_is_checked_on_the_resolved_targets_and_refusals_are_audited() {
     let brine = fleet.program_for_anyone();
     let as_user = |uid, words: &[&str]| run(fleet.command(&brine).args(words).uid(uid), "");
     let nobody = |words: &[&str]| {
-        as_user(
-            nix::unistd::User::from_name("nobody")
-                .unwrap()
-                .unwrap()
-                .uid
-                .as_raw(),
-            words,
-        )
+        as_user(nix::unistd::User::from_name("nobody").unwrap().unwrap().uid.as_raw(), words)
     };
 
     nobody(&["*", "test.ping"]).ok();
@@ -140,23 +107,13 @@ fn the_acl_is_checked_on_the_resolved_targets_and_refusals_are_audited() {
         .exits(1)
         .says("nobody may not run cmd.run on grain 'site:ams'");
     nobody(&["db1", "test.ping,cmd.run", ",", &touch]).exits(1);
-    nobody(&["-I", "password:a*", "--preview-target"])
-        .exits(1)
-        .says("may not target by pillar");
+    nobody(&["-I", "password:a*", "--preview-target"]).exits(1).says("may not target by pillar");
     nobody(&["key", "-D", "-y"]).exits(1).says("may not");
-    nobody(&["run", "pillar.show_pillar", "db1"])
+    nobody(&["run", "pillar.show_pillar", "db1"]).exits(1).says("may not");
+    nobody(&["run", "jobs.lookup_jid", &fleet.start_job(&["db1", "test.ping"])])
         .exits(1)
         .says("may not");
-    nobody(&[
-        "run",
-        "jobs.lookup_jid",
-        &fleet.start_job(&["db1", "test.ping"]),
-    ])
-    .exits(1)
-    .says("may not");
-    as_user(54321, &["*", "test.ping"])
-        .exits(1)
-        .says("54321 may not");
+    as_user(54321, &["*", "test.ping"]).exits(1).says("54321 may not");
     assert!(!fleet.path("ran").exists());
 
     let audit = fleet

@@ -19,25 +19,12 @@ fn an_unaccepted_or_rejected_minion_gets_nothing() {
     minion.await_log("is not accepted yet; on the master, run `brine key -a web1`");
     fleet.brine(&["*", "test.ping"]).exits(2);
     fleet.brine(&["-L", "web1", "test.ping"]).exits(2);
-    fleet
-        .brine(&["call", "-c", "web1", "pillar.items"])
-        .exits(1)
-        .says("is not accepted yet");
+    fleet.brine(&["call", "-c", "web1", "pillar.items"]).exits(1).says("is not accepted yet");
 
     fleet.brine(&["key", "-R", "-y"]).ok();
     minion.await_log("the master has rejected this minion's key");
-    fleet
-        .brine(&["key", "-A", "-y"])
-        .ok()
-        .says("does not match any unaccepted keys");
-    assert_eq!(
-        fleet
-            .path("web1/var/cache/brine/minion/modules")
-            .read_dir()
-            .unwrap()
-            .count(),
-        0
-    );
+    fleet.brine(&["key", "-A", "-y"]).ok().says("does not match any unaccepted keys");
+    assert_eq!(fleet.path("web1/var/cache/brine/minion/modules").read_dir().unwrap().count(), 0);
     assert!(!fleet.path("web1/var/lib/brine/minion/module-set").exists());
 }
 
@@ -55,13 +42,7 @@ fn acceptance_needs_no_new_connection_and_deletion_ends_the_session() {
     minion.await_log("the connection was closed");
     await_keys(&fleet, "minions_pre", &["web1"]);
     fleet.brine(&["web1", "test.ping"]).exits(2);
-    assert_eq!(
-        fleet
-            .brine(&["run", "cache.grains", "--out=json"])
-            .ok()
-            .json(),
-        json!({})
-    );
+    assert_eq!(fleet.brine(&["run", "cache.grains", "--out=json"]).ok().json(), json!({}));
 }
 
 #[test]
@@ -72,9 +53,7 @@ fn a_second_key_for_an_id_is_denied_even_with_auto_accept() {
     await_keys(&fleet, "minions_denied", &["web1"]);
     assert_eq!(fleet.result("web1", &["grains.get", "impostor"]), "");
 
-    fleet
-        .brine(&["key", "-a", "web1", "--include-denied", "-y"])
-        .ok();
+    fleet.brine(&["key", "-a", "web1", "--include-denied", "-y"]).ok();
     assert_eq!(fleet.result("web1", &["grains.get", "impostor"]), true);
 }
 
@@ -83,13 +62,8 @@ fn a_job_held_for_one_key_never_reaches_the_next_holder_of_the_id() {
     let (fleet, _master, [web1]) = Fleet::of(["web1"]);
     drop(web1);
     eventually("web1 to be missed", || !fleet.is_connected("web1"));
-    let jid = fleet.start_job(&[
-        "web1",
-        "cmd.run",
-        &format!("touch {}", fleet.at("ran")),
-        "--ttl",
-        "1h",
-    ]);
+    let jid =
+        fleet.start_job(&["web1", "cmd.run", &format!("touch {}", fleet.at("ran")), "--ttl", "1h"]);
     fleet.brine(&["key", "-d", "web1", "-y"]).ok();
     let _successor = fleet.minion("successor", "id: web1");
     fleet.await_minion("web1");
@@ -109,29 +83,21 @@ fn keys_are_seeded_and_the_master_is_pinned_before_either_has_run() {
         "master/etc/brine/pki/master/minions/web1",
         format!("\u{feff}{}\r\n", fleet.read("web1.key.pub").trim()),
     );
-    fleet.write(
-        "web1/etc/brine/pki/minion/minion.key",
-        fleet.read("web1.key"),
-    );
+    fleet.write("web1/etc/brine/pki/minion/minion.key", fleet.read("web1.key"));
     await_keys(&fleet, "minions", &["web1"]);
 
     let _master = fleet.master("");
     let _web1 = fleet.minion("web1", &format!("master_finger: {finger}"));
     fleet.result("web1", &["test.ping"]);
 
-    let wary = fleet.minion(
-        "wary",
-        &format!("master_finger: '{}'", ["00"; 32].join(":")),
-    );
+    let wary = fleet.minion("wary", &format!("master_finger: '{}'", ["00"; 32].join(":")));
     wary.await_log("which is not `master_finger`");
     await_keys(&fleet, "minions_pre", &[]);
 
     // A seeded key that was replaced does not come back when its successor goes.
     let successor = fleet.minion("successor", "id: web1");
     await_keys(&fleet, "minions_denied", &["web1"]);
-    fleet
-        .brine(&["key", "-a", "web1", "--include-denied", "-y"])
-        .ok();
+    fleet.brine(&["key", "-a", "web1", "--include-denied", "-y"]).ok();
     drop(successor);
     fleet.brine(&["key", "-d", "web1", "-y"]).ok();
     await_keys(&fleet, "minions_pre", &["web1"]);

@@ -189,17 +189,10 @@ fn edits_keep_what_they_do_not_touch() {
     }
     let long = "a".repeat(1_500_000);
     let [before, after] = ["bc", "bd"].map(|end| format!("{long}{end}"));
-    scene.edits(
-        before.as_bytes(),
-        "replace | (?<=b)c | d | show_changes=False",
-        after.as_bytes(),
-    );
+    scene.edits(before.as_bytes(), "replace | (?<=b)c | d | show_changes=False", after.as_bytes());
 
     scene.result("file.replace | @/w/link | b | x");
-    assert_eq!(
-        [scene.0.read("w/abc"), scene.0.read("w/abc.bak")],
-        ["axc", "abc"]
-    );
+    assert_eq!([scene.0.read("w/abc"), scene.0.read("w/abc.bak")], ["axc", "abc"]);
     assert_eq!([scene.mode("w/abc"), scene.mode("w/abc.bak")], [0o640; 2]);
     assert!(scene.0.path("w/link").is_symlink());
 }
@@ -235,10 +228,7 @@ fn commands_take_their_options() {
     let printed = script["stdout"].as_str().unwrap();
     let (greeting, path) = printed.split_once(" from ").unwrap();
     assert_eq!(greeting, "hi two words");
-    assert!(
-        path.ends_with(".sh") && !fs::exists(path).unwrap(),
-        "{path}"
-    );
+    assert!(path.ends_with(".sh") && !fs::exists(path).unwrap(), "{path}");
 
     scene.result("cmd.run_bg | echo done > @/bg");
     crate::harness::eventually("the command to end", || scene.0.read("bg") == "done\n");
@@ -349,20 +339,13 @@ fn a_file_that_arrives_in_pieces_appears_whole_or_not_at_all() {
     piece("@/w/link | new", 0, "one", false).ok();
     assert_eq!(scene.0.read("w/abc"), "abc");
     piece("@/w/link | new", 3, "two", true).ok();
-    assert_eq!(
-        (scene.0.read("w/abc"), scene.mode("w/abc")),
-        ("onetwo".into(), 0o640)
-    );
+    assert_eq!((scene.0.read("w/abc"), scene.mode("w/abc")), ("onetwo".into(), 0o640));
 
     piece("@/new | sub/tool", 0, "one", true).ok();
     assert_eq!(scene.mode("new/sub/tool"), 0o755);
     piece("@/new | sub/tool", 0, "two", false).ok();
-    piece("@/new | sub/tool", 4, "gap", true)
-        .exits(1)
-        .says("3 bytes have arrived");
-    piece("@/new | sub/../../out", 0, "one", true)
-        .exits(1)
-        .says("no name for a file");
+    piece("@/new | sub/tool", 4, "gap", true).exits(1).says("3 bytes have arrived");
+    piece("@/new | sub/../../out", 0, "one", true).exits(1).says("no name for a file");
     assert_eq!(scene.0.read("new/sub/tool"), "one");
     assert_eq!(fs::read_dir(scene.0.path("new/sub")).unwrap().count(), 1);
 }
@@ -384,39 +367,21 @@ fn requests_reach_a_web_server() {
 
     let options =
         "params={q: a b} | data={\"n\": 007} | username=ana | password=pw | header_dict={X-Key: k}";
-    let posted = scene.result(&format!(
-        "http.query | {url}/api | POST | {options} | decode=True | status=True"
-    ));
-    assert_eq!(
-        posted,
-        json!({"body": r#"{"up": true}"#, "status": 200, "dict": {"up": true}})
-    );
+    let posted = scene
+        .result(&format!("http.query | {url}/api | POST | {options} | decode=True | status=True"));
+    assert_eq!(posted, json!({"body": r#"{"up": true}"#, "status": 200, "dict": {"up": true}}));
     let missing = scene.call(&format!("http.query | {url}")).exits(1).json();
-    assert_eq!(
-        missing["local"],
-        json!({"status": 404, "error": "HTTP 404", "body": "gone"})
-    );
-    let waited = scene.result(&format!(
-        "http.wait_for_successful_query | {url} | request_interval=0.01"
-    ));
+    assert_eq!(missing["local"], json!({"status": 404, "error": "HTTP 404", "body": "gone"}));
+    let waited =
+        scene.result(&format!("http.wait_for_successful_query | {url} | request_interval=0.01"));
     assert_eq!(waited, json!({"body": "ready"}));
     scene.result(&format!("cp.get_url | {url}/get/tool.tgz?v=1 | @/w"));
-    scene
-        .call(&format!("cp.get_url | {url}/tool.tgz | @/w"))
-        .exits(1)
-        .says("status 500");
+    scene.call(&format!("cp.get_url | {url}/tool.tgz | @/w")).exits(1).says("status 500");
     assert_eq!(scene.0.read("w/tool.tgz"), "tool");
 
     let [request, ..] = server.join().unwrap();
-    assert!(
-        request.starts_with("POST /api?q=a%20b HTTP/1.1\r\n"),
-        "{request}"
-    );
-    for part in [
-        "authorization: Basic YW5hOnB3\r\n",
-        "x-key: k\r\n",
-        "\r\n\r\n{\"n\": 007}",
-    ] {
+    assert!(request.starts_with("POST /api?q=a%20b HTTP/1.1\r\n"), "{request}");
+    for part in ["authorization: Basic YW5hOnB3\r\n", "x-key: k\r\n", "\r\n\r\n{\"n\": 007}"] {
         assert!(request.contains(part), "{request}");
     }
 }
@@ -426,18 +391,11 @@ fn serve(listener: &TcpListener, (status, body): (u16, &str)) -> String {
     let mut stream = BufReader::new(listener.accept().unwrap().0);
     let mut request = String::new();
     while !request.ends_with("\r\n\r\n") && stream.read_line(&mut request).unwrap() > 0 {}
-    let length = request
-        .lines()
-        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    stream
-        .by_ref()
-        .take(length.unwrap_or(0))
-        .read_to_string(&mut request)
-        .unwrap();
-    let head = format!(
-        "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close",
-        body.len()
-    );
+    let length =
+        request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
+    let head =
+        format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close", body.len());
     write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
     request
 }
@@ -452,21 +410,13 @@ impl Scene {
         let options =
             scene.placed("file_roots: {base: [@/files]}\npillar_roots: {base: [@/pillar]}");
         fleet.configure_minion("local", &options);
-        fleet.write(
-            "salt/minion",
-            scene.placed(&format!("id: local\nroot_dir: @/salt\n{options}")),
-        );
+        fleet
+            .write("salt/minion", scene.placed(&format!("id: local\nroot_dir: @/salt\n{options}")));
         for config in ["local/grains", "salt/grains"] {
-            fleet.write(
-                config,
-                "role: web\ntags: [edge, blue]\nloc: {dc: ams, row: 7}\n",
-            );
+            fleet.write(config, "role: web\ntags: [edge, blue]\nloc: {dc: ams, row: 7}\n");
         }
         fleet.write("pillar/top.sls", "base: {'*': [all]}");
-        fleet.write(
-            "pillar/all.sls",
-            "app: {port: 8080}\nloc: {dc: fra, cage: 2}",
-        );
+        fleet.write("pillar/all.sls", "app: {port: 8080}\nloc: {dc: fra, cage: 2}");
         fleet.write("files/app/init.sls", "");
         fleet.write("files/app/net.sls", "abc");
         fs::create_dir(fleet.path("files/app/empty")).unwrap();
@@ -490,8 +440,7 @@ impl Scene {
     }
 
     fn call(&self, call: &str) -> Ran {
-        self.0
-            .call(&self.placed(call).split(" | ").collect::<Vec<_>>())
+        self.0.call(&self.placed(call).split(" | ").collect::<Vec<_>>())
     }
 
     #[track_caller]
@@ -526,19 +475,11 @@ impl Scene {
         self.0.write("edited", before);
         self.result(&on_edited_file(call));
         let found = fs::read(self.0.path("edited")).unwrap();
-        assert_eq!(
-            found.escape_ascii().to_string(),
-            after.escape_ascii().to_string(),
-            "{call}"
-        );
+        assert_eq!(found.escape_ascii().to_string(), after.escape_ascii().to_string(), "{call}");
     }
 
     fn mode(&self, name: &str) -> u32 {
-        fs::metadata(self.0.path(name))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o7777
+        fs::metadata(self.0.path(name)).unwrap().permissions().mode() & 0o7777
     }
 
     fn set_mode(&self, name: &str, mode: u32) {

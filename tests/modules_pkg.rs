@@ -52,37 +52,16 @@ fn apt() {
     machine.sh("test ! -e /etc/sample.conf");
 
     call(&["pkg.install", "sample", "version=1.9*"]);
-    assert_eq!(
-        call(&["pkg.hold", "sample"])["sample"]["changes"]["new"],
-        "hold"
-    );
+    assert_eq!(call(&["pkg.hold", "sample"])["sample"]["changes"]["new"], "hold");
     assert_eq!(call(&["pkg.upgrade"]), json!({}));
     machine.sh("echo edited > /etc/sample.conf");
-    assert_eq!(
-        call(&["pkg.install", "sample"]),
-        change("sample", "1.9-1", "1.10-1")
-    );
-    assert_eq!(
-        machine.sh("cat /etc/sample.conf; apt-mark showhold"),
-        "edited\nsample\n"
-    );
-    assert_eq!(
-        call(&["pkg.unhold", "sample"])["sample"]["changes"]["new"],
-        "install"
-    );
+    assert_eq!(call(&["pkg.install", "sample"]), change("sample", "1.9-1", "1.10-1"));
+    assert_eq!(machine.sh("cat /etc/sample.conf; apt-mark showhold"), "edited\nsample\n");
+    assert_eq!(call(&["pkg.unhold", "sample"])["sample"]["changes"]["new"], "install");
 
-    machine
-        .call(&["pkg.install", "sample-"])
-        .exits(1)
-        .says("no package's name");
-    machine
-        .call(&["pkg.install", "sampl."])
-        .exits(1)
-        .says("Unable to locate");
-    machine
-        .call(&["pkg.install", "sample", "enablerepo=x"])
-        .exits(1)
-        .says("for dnf");
+    machine.call(&["pkg.install", "sample-"]).exits(1).says("no package's name");
+    machine.call(&["pkg.install", "sampl."]).exits(1).says("Unable to locate");
+    machine.call(&["pkg.install", "sample", "enablerepo=x"]).exits(1).says("for dnf");
     assert_eq!(call(&["pkg.version", "sample"]), "1.10-1");
 }
 
@@ -91,14 +70,8 @@ fn apt() {
 fn dnf() {
     let machine = with_repository("RedHat", DNF);
     install_upgrade_and_remove(&machine, "rpm");
-    machine
-        .call(&["pkg.install", "sample", "disablerepo=samples"])
-        .exits(1)
-        .says("repositories");
-    machine
-        .call(&["pkg.hold", "sample"])
-        .exits(1)
-        .says("not supported");
+    machine.call(&["pkg.install", "sample", "disablerepo=samples"]).exits(1).says("repositories");
+    machine.call(&["pkg.hold", "sample"]).exits(1).says("not supported");
 }
 
 fn with_repository(family: &str, setup: &str) -> Machine {
@@ -114,10 +87,7 @@ fn change(name: &str, old: &str, new: &str) -> Value {
 
 fn install_upgrade_and_remove(machine: &Machine, extension: &str) {
     let call = |call: &[&str]| machine.result(call);
-    let (up, down) = (
-        change("sample", "1.9-1", "1.10-1"),
-        change("sample", "1.10-1", "1.9-1"),
-    );
+    let (up, down) = (change("sample", "1.9-1", "1.10-1"), change("sample", "1.10-1", "1.9-1"));
     assert_eq!(
         call(&["pkg.latest_version", "sample", "absent"]),
         json!({ "sample": "1.10-1", "absent": "" })
@@ -126,10 +96,7 @@ fn install_upgrade_and_remove(machine: &Machine, extension: &str) {
     assert_eq!(call(&["pkg.install", "sample", "version=<1.10"]), both);
     assert_eq!(call(&["pkg.list_upgrades"]), json!({ "sample": "1.10-1" }));
     assert_eq!(call(&["pkg.upgrade", "refresh=False"]), up);
-    assert_eq!(
-        call(&["pkg.upgrade_available", "sample", "refresh=False"]),
-        false
-    );
+    assert_eq!(call(&["pkg.upgrade_available", "sample", "refresh=False"]), false);
     assert_eq!(call(&["pkg.install", "sample"]), json!({}));
     assert_eq!(
         call(&["pkg.install", "sample", "reinstall=True"]),
@@ -143,48 +110,23 @@ fn install_upgrade_and_remove(machine: &Machine, extension: &str) {
     ));
     let sources = format!("sources=[{{sample: 'salt://sample-1.9.package.{extension}'}}]");
     assert_eq!(call(&["pkg.install", &sources]), down);
-    assert_eq!(
-        machine.sh("find /var/cache -name 'brine-*.deb' -o -name 'brine-*.rpm'"),
-        ""
-    );
+    assert_eq!(machine.sh("find /var/cache -name 'brine-*.deb' -o -name 'brine-*.rpm'"), "");
     assert_eq!(
         call(&["pkg.owner", "/etc/sample.conf", "/etc/s*"]),
         json!({ "/etc/sample.conf": "sample", "/etc/s*": "" })
     );
     let files = call(&["pkg.file_list", "sample"])["files"].take();
-    assert_eq!(
-        files.as_array().unwrap().last().unwrap(),
-        "/etc/sample.conf"
-    );
+    assert_eq!(files.as_array().unwrap().last().unwrap(), "/etc/sample.conf");
     assert_eq!(call(&["pkg.version_cmp", "1.10", "1.9"]), 1);
 
-    machine
-        .call(&["pkg.install", "absent"])
-        .exits(1)
-        .says("absent");
-    machine
-        .call(&["pkg.install", "name=--help"])
-        .exits(1)
-        .says("no package's name");
-    machine
-        .call(&["pkg.install", "pkgs=[{sample: 1.9}]"])
-        .exits(1)
-        .says("in quotes");
+    machine.call(&["pkg.install", "absent"]).exits(1).says("absent");
+    machine.call(&["pkg.install", "name=--help"]).exits(1).says("no package's name");
+    machine.call(&["pkg.install", "pkgs=[{sample: 1.9}]"]).exits(1).says("in quotes");
     assert_eq!(call(&["pkg.remove", "sample", "version=1.10"]), json!({}));
-    assert_eq!(
-        call(&["pkg.remove", "sampl?"])["sample"],
-        json!({ "old": "1.9-1", "new": "" })
-    );
+    assert_eq!(call(&["pkg.remove", "sampl?"])["sample"], json!({ "old": "1.9-1", "new": "" }));
     // dnf has removed the dependency already.
     let orphans = call(&["pkg.autoremove", "list_only=True"]);
-    assert_eq!(
-        orphans,
-        if extension == "deb" {
-            json!(["sample-lib"])
-        } else {
-            json!([])
-        }
-    );
+    assert_eq!(orphans, if extension == "deb" { json!(["sample-lib"]) } else { json!([]) });
     call(&["pkg.autoremove"]);
     assert_eq!(call(&["pkg.list_pkgs"]), json!({}));
 }

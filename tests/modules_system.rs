@@ -17,51 +17,26 @@ fn result(fleet: &Fleet, call: &[&str]) -> Value {
 fn idler(fleet: &Fleet, name: &str) -> Child {
     std::os::unix::fs::symlink("/bin/sh", fleet.path(name)).unwrap();
     let mut command = Command::new(fleet.path(name));
-    command
-        .args(["-c", "read line"])
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap()
+    command.args(["-c", "read line"]).stdin(Stdio::piped()).spawn().unwrap()
 }
 
 #[test]
 #[ignore = "needs procps"]
 fn a_process_is_found_and_signalled() {
     let fleet = Fleet::new();
-    let (name, path) = (
-        format!("a) b ({}) with a long name", fleet.address),
-        fleet.at("a) b"),
-    );
+    let (name, path) = (format!("a) b ({}) with a long name", fleet.address), fleet.at("a) b"));
     let mut child = idler(&fleet, &name);
     let (pid, id) = (child.id(), child.id().to_string());
     let pattern = format!(r"b \({}\)\s", fleet.address);
 
     assert_eq!(result(&fleet, &["ps.pgrep", &name]), json!([pid]));
-    assert_eq!(
-        result(&fleet, &["ps.pgrep", &pattern, "pattern_is_regex=True"]),
-        json!([pid])
-    );
-    assert_eq!(
-        result(&fleet, &["ps.pgrep", &name, "user=no-such-user"]),
-        Value::Null
-    );
-    assert_eq!(
-        result(&fleet, &["status.pid", &format!(r"\Q{path}")]),
-        json!(id)
-    );
-    assert_eq!(
-        result(&fleet, &["ps.psaux", &pattern])[2],
-        "1 occurrence(s)."
-    );
+    assert_eq!(result(&fleet, &["ps.pgrep", &pattern, "pattern_is_regex=True"]), json!([pid]));
+    assert_eq!(result(&fleet, &["ps.pgrep", &name, "user=no-such-user"]), Value::Null);
+    assert_eq!(result(&fleet, &["status.pid", &format!(r"\Q{path}")]), json!(id));
+    assert_eq!(result(&fleet, &["ps.psaux", &pattern])[2], "1 occurrence(s).");
     let expected = json!({ "name": name, "ppid": std::process::id() });
-    assert_eq!(
-        result(&fleet, &["ps.proc_info", &id, "attrs=[name, ppid]"]),
-        expected
-    );
-    fleet
-        .call(&["ps.pgrep", "(", "pattern_is_regex=True"])
-        .exits(1)
-        .says("pattern is malformed");
+    assert_eq!(result(&fleet, &["ps.proc_info", &id, "attrs=[name, ppid]"]), expected);
+    fleet.call(&["ps.pgrep", "(", "pattern_is_regex=True"]).exits(1).says("pattern is malformed");
 
     // The command line of `brine call` holds the pattern too.
     let killed = result(&fleet, &["ps.pkill", &path, "full=True", "signal=9"]);
@@ -69,10 +44,7 @@ fn a_process_is_found_and_signalled() {
     assert_eq!(child.wait().unwrap().signal(), Some(9));
 
     let mut child = idler(&fleet, "second");
-    assert_eq!(
-        result(&fleet, &["ps.kill_pid", &child.id().to_string()]),
-        true
-    );
+    assert_eq!(result(&fleet, &["ps.kill_pid", &child.id().to_string()]), true);
     assert_eq!(child.wait().unwrap().signal(), Some(15));
 }
 
@@ -93,27 +65,16 @@ fn connections_are_tried_and_listed() {
         |row: &&Value| row["local-address"] == socket.to_string() && row["state"] == "LISTEN";
     let row = sockets.as_array().unwrap().iter().find(is_ours).unwrap();
     let owner = row["program"].as_str().unwrap();
-    assert!(
-        owner.starts_with(&format!("{}/", std::process::id())),
-        "{row}"
-    );
+    assert!(owner.starts_with(&format!("{}/", std::process::id())), "{row}");
 
     let _open = TcpStream::connect(socket).unwrap();
     let active = result(&fleet, &["network.active_tcp"]);
     let is_ours = |row: &Value| row["remote_addr"] == host && row["remote_port"] == socket.port();
-    let row = active
-        .as_object()
-        .unwrap()
-        .values()
-        .find(|row| is_ours(row))
-        .unwrap();
+    let row = active.as_object().unwrap().values().find(|row| is_ours(row)).unwrap();
     assert_eq!(row["local_addr"], client.ip().to_string());
 
     drop(listener);
-    fleet
-        .call(&["network.connect", &host, &port])
-        .exits(1)
-        .says("Unable to connect");
+    fleet.call(&["network.connect", &host, &port]).exits(1).says("Unable to connect");
 }
 
 #[test]
@@ -121,10 +82,7 @@ fn a_udp_port_counts_as_open_if_it_answers() {
     let (fleet, address) = (Fleet::new(), own_address());
     let server = UdpSocket::bind((address, 0)).unwrap();
     server.set_read_timeout(Some(PATIENCE)).unwrap();
-    let (host, port) = (
-        address.to_string(),
-        server.local_addr().unwrap().port().to_string(),
-    );
+    let (host, port) = (address.to_string(), server.local_addr().unwrap().port().to_string());
     let echo = std::thread::spawn(move || {
         let (_, peer) = server.recv_from(&mut [0; 8]).unwrap();
         server.send_to(b"here", peer).unwrap();
@@ -143,10 +101,7 @@ fn a_tar_file_goes_there_and_back() {
     }
     fs::create_dir(fleet.path("out")).unwrap();
     let (cwd, archive) = (format!("cwd={}", fleet.at("in")), fleet.at("in/07:30.tar"));
-    assert_eq!(
-        result(&fleet, &["archive.tar", "cf", "07:30.tar", "*.txt", &cwd]),
-        json!([])
-    );
+    assert_eq!(result(&fleet, &["archive.tar", "cf", "07:30.tar", "*.txt", &cwd]), json!([]));
     let members = json!(["--version.txt", "два слова.txt"]);
     assert_eq!(result(&fleet, &["archive.list", &archive]), members);
 
@@ -154,20 +109,11 @@ fn a_tar_file_goes_there_and_back() {
     assert!(!fleet.path("in/07:30.tar").exists());
     result(&fleet, &["archive.gunzip", &format!("{archive}.gz")]);
     let dest = format!("dest={}", fleet.at("out"));
-    assert_eq!(
-        result(&fleet, &["archive.tar", "xvf", &archive, &dest]),
-        members
-    );
+    assert_eq!(result(&fleet, &["archive.tar", "xvf", &archive, &dest]), members);
     assert_eq!(fleet.read("out/два слова.txt"), "два слова.txt");
 
-    fleet
-        .call(&["archive.tar", "cf", "x.tar", "*.none", &cwd])
-        .exits(1)
-        .says("*.none");
-    fleet
-        .call(&["archive.gzip", &archive, "template=jinja"])
-        .exits(1)
-        .says("not supported");
+    fleet.call(&["archive.tar", "cf", "x.tar", "*.none", &cwd]).exits(1).says("*.none");
+    fleet.call(&["archive.gzip", &archive, "template=jinja"]).exits(1).says("not supported");
 }
 
 #[test]
@@ -177,57 +123,23 @@ fn a_zip_file_goes_there_and_back() {
     for name in ["-r", "a[1]", "a1", "папка/файл"] {
         fleet.write(&format!("in/{name}"), name);
     }
-    let (cwd, archive, out) = (
-        format!("cwd={}", fleet.at("in")),
-        fleet.at("b[1].jar"),
-        fleet.at("o/ut"),
-    );
+    let (cwd, archive, out) =
+        (format!("cwd={}", fleet.at("in")), fleet.at("b[1].jar"), fleet.at("o/ut"));
     let members = json!(["-r", "a1", "a[1]", "папка/", "папка/файл"]);
-    assert_eq!(
-        result(&fleet, &["archive.zip", &archive, "*", &cwd]),
-        members
-    );
-    fleet
-        .call(&["archive.zip", &archive, "a1,absent", &cwd])
-        .exits(1)
-        .says("absent");
-    let unpacked = result(
-        &fleet,
-        &[
-            "archive.unzip",
-            &archive,
-            &out,
-            "excludes=-r,a[1]",
-            "trim_output=1",
-        ],
-    );
+    assert_eq!(result(&fleet, &["archive.zip", &archive, "*", &cwd]), members);
+    fleet.call(&["archive.zip", &archive, "a1,absent", &cwd]).exits(1).says("absent");
+    let unpacked =
+        result(&fleet, &["archive.unzip", &archive, &out, "excludes=-r,a[1]", "trim_output=1"]);
     assert_eq!(unpacked, json!(["a1", "List trimmed after 1 files."]));
     let found = ["-r", "a[1]", "a1", "папка/файл"].map(|name| fleet.read(&format!("o/ut/{name}")));
     assert_eq!(found, ["", "", "a1", "папка/файл"]);
-    assert_eq!(
-        result(&fleet, &["archive.zip", &archive, "a1", &cwd]),
-        json!(["a1"])
-    );
-    fleet
-        .call(&["archive.cmd_zip", &archive, "папка", &cwd])
-        .ok()
-        .says("adding: ");
+    assert_eq!(result(&fleet, &["archive.zip", &archive, "a1", &cwd]), json!(["a1"]));
+    fleet.call(&["archive.cmd_zip", &archive, "папка", &cwd]).ok().says("adding: ");
 
     let password = r#"a "b\c"#;
-    run(
-        fleet
-            .command("zip")
-            .args(["-P", password, "locked.zip", "in/a1"]),
-        "",
-    )
-    .ok();
+    run(fleet.command("zip").args(["-P", password, "locked.zip", "in/a1"]), "").ok();
     let unlock = |function, password| {
-        fleet.call(&[
-            function,
-            &fleet.at("locked.zip"),
-            &out,
-            &format!("password={password}"),
-        ])
+        fleet.call(&[function, &fleet.at("locked.zip"), &out, &format!("password={password}")])
     };
     unlock("archive.unzip", "").exits(1).says("password");
     unlock("archive.cmd_unzip", password).ok();
@@ -247,10 +159,7 @@ fn accounts_are_read_from_another_root() {
         "fullname": "Zoë", "roomnumber": "7", "workphone": "", "homephone": "", "other": "a,b",
     });
     assert_eq!(result(&fleet, &["user.info", "app", &root]), expected);
-    assert_eq!(
-        result(&fleet, &["group.info", "ops", &root])["members"],
-        json!(["other", "app"])
-    );
+    assert_eq!(result(&fleet, &["group.info", "ops", &root])["members"], json!(["other", "app"]));
     assert_eq!(result(&fleet, &["user.info", "root", &root]), json!({}));
     assert_eq!(result(&fleet, &["user.info", "0"]), json!({}));
 }
@@ -267,36 +176,16 @@ fn units_are_enabled_and_masked_in_another_root() {
     let list = |verb| result(&fleet, &[&format!("service.{verb}"), &root]);
 
     assert_eq!(list("get_disabled"), json!(["brine-sample"]));
-    assert_eq!(
-        ["enabled", "enable", "enabled"].map(ask),
-        [false, true, true]
-    );
-    assert_eq!(
-        (list("get_enabled"), list("get_disabled")),
-        (json!(["brine-sample"]), json!([]))
-    );
-    assert_eq!(
-        ["disable", "disabled", "masked"].map(ask),
-        [true, true, false]
-    );
-    assert_eq!(
-        ["mask", "masked", "unmask", "masked"].map(ask),
-        [true, true, true, false]
-    );
-    fleet
-        .call(&["service.enable", "brine-absent", &root])
-        .exits(1)
-        .says("does not exist");
+    assert_eq!(["enabled", "enable", "enabled"].map(ask), [false, true, true]);
+    assert_eq!((list("get_enabled"), list("get_disabled")), (json!(["brine-sample"]), json!([])));
+    assert_eq!(["disable", "disabled", "masked"].map(ask), [true, true, false]);
+    assert_eq!(["mask", "masked", "unmask", "masked"].map(ask), [true, true, true, false]);
+    fleet.call(&["service.enable", "brine-absent", &root]).exits(1).says("does not exist");
 }
 
 #[test]
 #[ignore = "needs ping"]
 fn loopback_answers_a_ping() {
-    let call = [
-        "network.ping",
-        "127.0.0.1",
-        "timeout=30",
-        "return_boolean=True",
-    ];
+    let call = ["network.ping", "127.0.0.1", "timeout=30", "return_boolean=True"];
     assert_eq!(result(&Fleet::new(), &call), true);
 }

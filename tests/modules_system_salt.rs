@@ -62,20 +62,12 @@ fn shapes_agree() {
 }
 
 fn compare(calls: &str, view: fn(Value) -> Value) {
-    let calls: Vec<Vec<_>> = calls
-        .split("; ")
-        .map(|call| call.split(' ').collect())
-        .collect();
+    let calls: Vec<Vec<_>> = calls.split("; ").map(|call| call.split(' ').collect()).collect();
     let fleet = Fleet::new();
-    let config = format!(
-        "root_dir: {}\nid: salt\nfile_client: local\n",
-        fleet.at("salt")
-    );
+    let config = format!("root_dir: {}\nid: salt\nfile_client: local\n", fleet.at("salt"));
     fleet.write("salt/minion", config + "enable_fqdns_grains: False\n");
     let mut python = fleet.command(from_venv("python"));
-    let salts = run(python.args(["-c", SALT]), &json!(calls).to_string())
-        .ok()
-        .json();
+    let salts = run(python.args(["-c", SALT]), &json!(calls).to_string()).ok().json();
 
     let mut differences = String::new();
     for (index, call) in calls.iter().enumerate() {

@@ -20,12 +20,7 @@ fn files_holding(text: &str, folder: &Path) -> Vec<String> {
         Ok(bytes) if contains(&bytes, text) => vec![entry.path().display().to_string()],
         _ => Vec::new(),
     };
-    folder
-        .read_dir()
-        .unwrap()
-        .flatten()
-        .flat_map(search)
-        .collect()
+    folder.read_dir().unwrap().flatten().flat_map(search).collect()
 }
 
 #[test]
@@ -40,18 +35,9 @@ fn a_secret_reaches_its_minion_and_the_caller_and_no_disk() {
 
     assert_eq!(fleet.result("web1", &["pillar.items"]), json!({}));
     assert_eq!(fleet.result("db1", &["config.get", "password"]), SECRET);
-    fleet
-        .brine(&["run", "pillar.show_pillar", "db1"])
-        .ok()
-        .says(SECRET);
-    fleet
-        .brine(&["db1", "cmd.run,pillar.items", "true,"])
-        .ok()
-        .says(SECRET);
-    let shown = fleet
-        .brine(&["db1", "pillar.get", "password", "--show-jid"])
-        .ok()
-        .says(SECRET);
+    fleet.brine(&["run", "pillar.show_pillar", "db1"]).ok().says(SECRET);
+    fleet.brine(&["db1", "cmd.run,pillar.items", "true,"]).ok().says(SECRET);
+    let shown = fleet.brine(&["db1", "pillar.get", "password", "--show-jid"]).ok().says(SECRET);
     fleet
         .brine(&["run", "jobs.lookup_jid", &shown.jid()])
         .ok()
@@ -62,44 +48,22 @@ fn a_secret_reaches_its_minion_and_the_caller_and_no_disk() {
         fleet.result("db1", &["probe.secret", SECRET]),
         SECRET.chars().rev().collect::<String>()
     );
-    fleet.result(
-        "db1",
-        &[
-            "test.sleep,test.arg_type",
-            "0",
-            ",",
-            &format!("pillar={SECRET}"),
-        ],
-    );
+    fleet.result("db1", &["test.sleep,test.arg_type", "0", ",", &format!("pillar={SECRET}")]);
     fleet.brine(&["db1", "probe.secert", SECRET]).exits(1);
     drop(web1);
     eventually("web1 to be missed", || !fleet.is_connected("web1"));
     fleet.start_job(&["web1", "probe.secret", SECRET, "--ttl", "1h"]);
 
-    write_pillar(
-        &fleet,
-        "db",
-        &format!("password: {SECRET}\n{SECRET}: [{{{{ '{SECRET}' + 1 }}}}"),
-    );
-    fleet
-        .brine(&["db1", "saltutil.refresh_pillar"])
-        .exits(1)
-        .says("db.sls");
+    write_pillar(&fleet, "db", &format!("password: {SECRET}\n{SECRET}: [{{{{ '{SECRET}' + 1 }}}}"));
+    fleet.brine(&["db1", "saltutil.refresh_pillar"]).exits(1).says("db.sls");
     master.stop(Signal::SIGTERM);
-    assert_eq!(
-        files_holding(SECRET, fleet.root()),
-        [fleet.at("master/srv/pillar/db.sls")]
-    );
+    assert_eq!(files_holding(SECRET, fleet.root()), [fleet.at("master/srv/pillar/db.sls")]);
 }
 
 #[test]
 fn pillar_changes_at_a_refresh_and_is_whole_or_an_error() {
     let fleet = Fleet::new();
-    write_pillar(
-        &fleet,
-        "top",
-        "\u{feff}base:\r\n  '*':\r\n    - first\r\n    - second",
-    );
+    write_pillar(&fleet, "top", "\u{feff}base:\r\n  '*':\r\n    - first\r\n    - second");
     write_pillar(&fleet, "first", "city: Łódź\r\n");
     write_pillar(&fleet, "second", "# nothing yet\n");
     let _master = fleet
@@ -114,10 +78,7 @@ fn pillar_changes_at_a_refresh_and_is_whole_or_an_error() {
     write_pillar(&fleet, "second", "port: 80");
     assert_eq!(fleet.result("web1", &["pillar.get", "port"]), "");
     fleet.result("web1", &["saltutil.refresh_pillar"]);
-    fleet
-        .brine(&["-I", "port:80", "pillar.get", "port"])
-        .ok()
-        .says("80");
+    fleet.brine(&["-I", "port:80", "pillar.get", "port"]).ok().says("80");
 
     let bomb = (1..40).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| {
         format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
@@ -143,9 +104,6 @@ fn pillar_changes_at_a_refresh_and_is_whole_or_an_error() {
     }
     write_pillar(&fleet, "second", "a: [");
     fleet.brine(&["web1", "pillar.get", "city"]).exits(1);
-    fleet
-        .brine(&["-I", "city:*", "test.ping"])
-        .exits(1)
-        .says("its pillar does not compile");
+    fleet.brine(&["-I", "city:*", "test.ping"]).exits(1).says("its pillar does not compile");
     fleet.result("web1", &["test.ping"]);
 }

@@ -38,22 +38,10 @@ const CORRECTED: &[(&str, i32, &str)] = &[
     ("cmd-run-bare-true", 0, "web1:\n"),
     ("cmd-run-leading-assignment", 0, "web1:\n    1\n"),
     ("cmd-run-timeout", 1, "web1:\n    @ANY@imed out@ANY@"),
-    (
-        "pillar-items",
-        0,
-        "@ANY@password:\n            not-a-real-one\n@ANY@",
-    ),
+    ("pillar-items", 0, "@ANY@password:\n            not-a-real-one\n@ANY@"),
     ("pillar-get", 0, "web1:\n    8080\n"),
-    (
-        "file-read-missing",
-        1,
-        "web1:\n    ERROR: @ANY@/work/web1/nope: No such file@ANY@",
-    ),
-    (
-        "cp-get-file-missing",
-        1,
-        "web1:\n    ERROR: @ANY@salt://nope was not found@ANY@",
-    ),
+    ("file-read-missing", 1, "web1:\n    ERROR: @ANY@/work/web1/nope: No such file@ANY@"),
+    ("cp-get-file-missing", 1, "web1:\n    ERROR: @ANY@salt://nope was not found@ANY@"),
     (
         "batch-one",
         0,
@@ -71,29 +59,25 @@ const CORRECTED: &[(&str, i32, &str)] = &[
         "\nExecuting run on ['web1']\n\nweb1:\nweb2:\n@ANY@not delivered: --failhard stopped@ANY@",
     ),
     ("batch-bad-size", 64, ""),
-    ("compound-one-unknown", 1, "web1:\n@ANY@'test.nope' is not available.@ANY@test.ping:\n        True\n"),
+    (
+        "compound-one-unknown",
+        1,
+        "web1:\n@ANY@'test.nope' is not available.@ANY@test.ping:\n        True\n",
+    ),
     (
         "batch-down",
         1,
         "old1:\n    Minion did not return. [No response]\n    not delivered: @ANY@web1:\n    True\n",
     ),
     ("error-no-match-json", 2, "{}\n"),
-    (
-        "error-unknown-nodegroup",
-        2,
-        "No minions matched the target.@ANY@",
-    ),
+    ("error-unknown-nodegroup", 2, "No minions matched the target.@ANY@"),
     (
         "down-static-json",
         1,
         "{\n    \"db1\": true,\n    \"old1\": \"Minion did not return. [No response]\\nnot delivered: @ANY@\"web2\": true\n}\n",
     ),
     ("down-hide-timeout", 1, "web1:\n    True\n"),
-    (
-        "jobs-list-jobs-after-compound",
-        0,
-        "@JID@:\n@ANY@Function:\n        test.retcode\n@ANY@",
-    ),
+    ("jobs-list-jobs-after-compound", 0, "@JID@:\n@ANY@Function:\n        test.retcode\n@ANY@"),
     ("runner-unknown", 1, ""),
     ("runner-missing-argument", 1, ""),
 ];
@@ -111,16 +95,11 @@ const PLACEHOLDERS: &[(&str, &str)] = &[
 fn cases(file: &str, fleet: &Fleet) -> Vec<Value> {
     let text = fs::read_to_string(checkout().join("tests/salt-cases").join(file)).unwrap();
     let text = text.replace("@ROOT@", fleet.root().to_str().unwrap());
-    text.lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn words(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .map(|word| word.as_str().unwrap())
+    list.as_array().into_iter().flatten().map(|word| word.as_str().unwrap())
 }
 
 #[test]
@@ -136,17 +115,11 @@ fn command_lines_answer_as_salt_does() {
         if id == "key-list" {
             add_pending_keys(&fleet);
         }
-        let argv: Vec<_> = words(&case["argv"])
-            .map(|word| word.replace("@JID@", &jid))
-            .collect();
+        let argv: Vec<_> = words(&case["argv"]).map(|word| word.replace("@JID@", &jid)).collect();
         let mut command = fleet.command(fleet.path("bin").join(&argv[0]));
         command.args(&argv[1..]).env(
             "SALT_CONFIG_DIR",
-            fleet.path(if argv[0] == "salt-call" {
-                "local"
-            } else {
-                "master"
-            }),
+            fleet.path(if argv[0] == "salt-call" { "local" } else { "master" }),
         );
         let ran = run(&mut command, case["stdin"].as_str().unwrap_or_default());
         if argv.contains(&"--async".to_owned()) {
@@ -154,11 +127,7 @@ fn command_lines_answer_as_salt_does() {
             fleet.await_state(
                 &jid,
                 "web1",
-                if id == "jobs-async" {
-                    "done"
-                } else {
-                    "still running"
-                },
+                if id == "jobs-async" { "done" } else { "still running" },
             );
             (id == "jobs-async").then(|| fleet.await_state(&jid, "web2", "done"));
         }
@@ -184,10 +153,7 @@ fn agrees(id: &str, case: &Value, ran: &Ran, fleet: &Fleet) -> bool {
         let (_, exit, stdout) = CORRECTED.iter().find(|(known, ..)| *known == id).expect(id);
         return ran.code == *exit && fits(stdout, &ran.stdout);
     }
-    let (salts, ours) = (
-        masked(case["stdout"].as_str().unwrap()),
-        masked(&ran.stdout),
-    );
+    let (salts, ours) = (masked(case["stdout"].as_str().unwrap()), masked(&ran.stdout));
     let stdout_agrees = match (
         REWORDED.iter().find(|(known, _)| *known == id),
         case["compare"].as_str().unwrap(),
@@ -215,22 +181,14 @@ fn agrees(id: &str, case: &Value, ran: &Ran, fleet: &Fleet) -> bool {
 fn fits(expected: &str, text: &str) -> bool {
     let pattern = PLACEHOLDERS
         .iter()
-        .fold(escape(expected).into_owned(), |pattern, (mark, regex)| {
-            pattern.replace(mark, regex)
-        });
-    Regex::new(&format!(r"\A{pattern}\z"))
-        .unwrap()
-        .is_match(text)
-        .unwrap()
+        .fold(escape(expected).into_owned(), |pattern, (mark, regex)| pattern.replace(mark, regex));
+    Regex::new(&format!(r"\A{pattern}\z")).unwrap().is_match(text).unwrap()
 }
 
 /// Brine's keys are not Salt's.
 fn masked(text: &str) -> String {
     let key = r"([0-9a-f]{2}:){31}[0-9a-f]{2}|x25519:\w{64}|(?s:-----BEGIN.*END PUBLIC KEY-----\n?(?=\n))";
-    Regex::new(key)
-        .unwrap()
-        .replace_all(text, "KEY")
-        .into_owned()
+    Regex::new(key).unwrap().replace_all(text, "KEY").into_owned()
 }
 
 fn sorted_blocks(text: &str) -> String {
@@ -272,10 +230,7 @@ fn start_recorded_fleet(fleet: &Fleet) -> Vec<Daemon> {
         fleet.write(&format!("{id}/minion.d/test.conf"), &own);
         daemons.push(start("minion", id));
         eventually("its key", || {
-            fleet
-                .brine(&["key", "-a", id, "-y"])
-                .stdout
-                .ends_with("accepted.\n")
+            fleet.brine(&["key", "-a", id, "-y"]).stdout.ends_with("accepted.\n")
         });
         fleet.await_minion(id);
     }
@@ -288,10 +243,7 @@ fn copy_tree(from: &Path, to: &str, fleet: &Fleet) {
     for entry in from.read_dir().unwrap().flatten() {
         let name = format!("{to}{}", entry.file_name().display());
         match fs::read_to_string(entry.path()) {
-            Ok(text) => fleet.write(
-                &name,
-                text.replace("@ROOT@", fleet.root().to_str().unwrap()),
-            ),
+            Ok(text) => fleet.write(&name, text.replace("@ROOT@", fleet.root().to_str().unwrap())),
             Err(_) => copy_tree(&entry.path(), &format!("{name}/"), fleet),
         }
     }
@@ -299,9 +251,7 @@ fn copy_tree(from: &Path, to: &str, fleet: &Fleet) {
 
 fn add_pending_keys(fleet: &Fleet) {
     for entry in fleet.path("pending-keys").read_dir().unwrap().flatten() {
-        fleet
-            .minion(entry.file_name().to_str().unwrap(), "")
-            .await_log("is not accepted yet");
+        fleet.minion(entry.file_name().to_str().unwrap(), "").await_log("is not accepted yet");
     }
 }
 
@@ -310,15 +260,11 @@ fn add_pending_keys(fleet: &Fleet) {
 fn arguments_arrive_as_in_salt() {
     let (fleet, _master, _minion) = Fleet::of(["web1"]);
     fleet.brine(&["links", "bin"]).ok();
-    for case in cases("args.jsonl", &fleet)
-        .iter()
-        .filter(|case| case.get("quirk").is_none())
-    {
+    for case in cases("args.jsonl", &fleet).iter().filter(|case| case.get("quirk").is_none()) {
         let mut salt = fleet.command(fleet.path("bin/salt"));
         salt.args(words(&case["no_parse"]).map(|name| format!("--no-parse={name}")));
         let ran = run(
-            salt.args(["--out=json", "--", "web1", "test.arg_clean"])
-                .args(words(&case["words"])),
+            salt.args(["--out=json", "--", "web1", "test.arg_clean"]).args(words(&case["words"])),
             "",
         )
         .ok();
@@ -334,15 +280,13 @@ fn as_printed(value: &Value) -> Value {
     match (value, value["$float"].as_str(), value["$map"].as_array()) {
         (_, Some("nan"), _) => json!("NaN"),
         (_, Some(infinite), _) => json!(infinite.replace("inf", "Infinity")),
-        (_, _, Some(pairs)) => pairs
-            .iter()
-            .map(|pair| (key(&pair[0]), as_printed(&pair[1])))
-            .collect(),
+        (_, _, Some(pairs)) => {
+            pairs.iter().map(|pair| (key(&pair[0]), as_printed(&pair[1]))).collect()
+        }
         (Value::Array(items), ..) => items.iter().map(as_printed).collect(),
-        (Value::Object(map), ..) => map
-            .iter()
-            .map(|(name, item)| (name, as_printed(item)))
-            .collect(),
+        (Value::Object(map), ..) => {
+            map.iter().map(|(name, item)| (name, as_printed(item))).collect()
+        }
         (scalar, ..) => scalar.clone(),
     }
 }

@@ -26,10 +26,7 @@ fn a_guest_that_runs_wild_fails_its_job_and_the_minion_answers_the_next() {
         (&["probe.panic", "out of cheese"], "out of cheese"),
         (&["probe.recurse"], "calls between modules go deeper than 8"),
     ] {
-        fleet
-            .brine(&[&["web1"], call].concat())
-            .exits(1)
-            .says(expected);
+        fleet.brine(&[&["web1"], call].concat()).exits(1).says(expected);
         fleet.result("web1", &["test.ping"]);
     }
     assert!(!minion.log().contains("No session"));
@@ -66,34 +63,16 @@ fn a_module_is_allowed_on_one_minion_and_the_refusal_on_another_prints_its_cure(
     fleet.push_probe();
     fleet.write("it's data", "content");
     let read = ["probe.read", &fleet.at("it's data")];
-    fleet
-        .brine(&[
-            "module", "grant", "probe", "--none", "write", "--target", "db*",
-        ])
-        .ok();
+    fleet.brine(&["module", "grant", "probe", "--none", "write", "--target", "db*"]).ok();
     assert_eq!(fleet.result("web1", &read), "content");
-    let refused = fleet
-        .brine(&[&["db1"], &read[..]].concat())
-        .exits(1)
-        .says("may not read");
+    let refused = fleet.brine(&[&["db1"], &read[..]].concat()).exits(1).says("may not read");
 
     let (_, cure) = refused.stdout.split_once("brine ").unwrap();
-    run(
-        fleet.command("sh").args(["-c", &format!("{BRINE} {cure}")]),
-        "",
-    )
-    .ok();
+    run(fleet.command("sh").args(["-c", &format!("{BRINE} {cure}")]), "").ok();
     assert_eq!(fleet.result("db1", &read), "content");
-    fleet
-        .brine(&["db1", "probe.read", &fleet.at("master/master")])
-        .exits(1)
-        .says("may not read");
+    fleet.brine(&["db1", "probe.read", &fleet.at("master/master")]).exits(1).says("may not read");
 
-    fleet
-        .brine(&[
-            "module", "grant", "probe", "--none", "run", "--target", "dv1",
-        ])
-        .exits(2);
+    fleet.brine(&["module", "grant", "probe", "--none", "run", "--target", "dv1"]).exits(2);
     fleet.brine(&["module", "grant", "probe", "--reset"]).ok();
     fleet.result("db1", &["probe.read", &fleet.at("master/master")]);
 }
@@ -102,33 +81,15 @@ fn a_module_is_allowed_on_one_minion_and_the_refusal_on_another_prints_its_cure(
 fn calling_a_stronger_module_is_itself_a_grant_and_the_minions_cap_binds_the_callee() {
     let fleet = Fleet::new();
     let _master = fleet.master("auto_accept: True");
-    let _minions = [
-        fleet.minion("web1", ""),
-        fleet.minion("capped", "module_cap: ['call:*', 'grains:*']"),
-    ];
-    ["web1", "capped"]
-        .iter()
-        .for_each(|id| fleet.await_minion(id));
+    let _minions =
+        [fleet.minion("web1", ""), fleet.minion("capped", "module_cap: ['call:*', 'grains:*']")];
+    ["web1", "capped"].iter().for_each(|id| fleet.await_minion(id));
     fleet.push_probe();
     let through_cmd = |id| fleet.brine(&[id, "probe.call", "cmd.run", "echo reached"]);
 
-    fleet
-        .brine(&[
-            "module",
-            "grant",
-            "probe",
-            "--none",
-            "run",
-            "--only",
-            "call:test.*",
-        ])
-        .ok();
-    through_cmd("web1")
-        .exits(1)
-        .says("brine module grant probe 'call:cmd.run' --target web1");
-    fleet
-        .brine(&["module", "grant", "probe", "call:cmd.run"])
-        .ok();
+    fleet.brine(&["module", "grant", "probe", "--none", "run", "--only", "call:test.*"]).ok();
+    through_cmd("web1").exits(1).says("brine module grant probe 'call:cmd.run' --target web1");
+    fleet.brine(&["module", "grant", "probe", "call:cmd.run"]).ok();
     through_cmd("web1").ok().says("reached");
     through_cmd("capped").exits(1).says("module_cap");
 }
@@ -144,25 +105,10 @@ fn grants_follow_grains_and_pillar_and_reach_only_their_keys() {
     fleet.push_probe();
     fleet.result("web1", &["grains.setval", "tier", "open"]);
     fleet
-        .brine(&[
-            "module",
-            "grant",
-            "probe",
-            "--only",
-            "pillar:app",
-            "-I",
-            "--target",
-            "tier:open",
-        ])
+        .brine(&["module", "grant", "probe", "--only", "pillar:app", "-I", "--target", "tier:open"])
         .ok();
-    assert_eq!(
-        fleet.result("web1", &["probe.pillar", "app"]),
-        json!({"port": 80})
-    );
-    fleet
-        .brine(&["web1", "probe.pillar", "db:password"])
-        .exits(1)
-        .says("pillar:db:password");
+    assert_eq!(fleet.result("web1", &["probe.pillar", "app"]), json!({"port": 80}));
+    fleet.brine(&["web1", "probe.pillar", "db:password"]).exits(1).says("pillar:db:password");
 
     fleet.result("web1", &["grains.setval", "tier", "other"]);
     assert_eq!(fleet.result("web1", &["probe.pillar", "db:password"]), "x");

@@ -14,12 +14,9 @@ use crate::harness::{Fleet, PATIENCE, PUBLISH_PORT, REQUEST_PORT, checkout, from
 pub fn greeting_and_ready(socket_type: &str) -> Vec<u8> {
     let mut greeting = [0; 64];
     greeting[..16].copy_from_slice(b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL");
-    let ready = [
-        b"\x05READY\x0bSocket-Type\0\0\0",
-        &[socket_type.len() as u8][..],
-        socket_type.as_bytes(),
-    ]
-    .concat();
+    let ready =
+        [b"\x05READY\x0bSocket-Type\0\0\0", &[socket_type.len() as u8][..], socket_type.as_bytes()]
+            .concat();
     [&greeting[..], &[4, ready.len() as u8], &ready].concat()
 }
 
@@ -79,9 +76,7 @@ fn with_the_publish_port_cut_no_job_arrives() {
         "0.5",
         "--show-jid",
     ]);
-    let lost = lost
-        .exits(1)
-        .says("Minion did not return. [No response]\n    contact lost: ");
+    let lost = lost.exits(1).says("Minion did not return. [No response]\n    contact lost: ");
     minion.await_log("its publish port went silent");
 
     relay.to_minion.lose(false);
@@ -99,26 +94,14 @@ fn a_job_reaches_its_target_and_nobody_else() {
         [PUBLISH_PORT, PUBLISH_PORT, REQUEST_PORT].map(|port| Relay::to(fleet.port(port)));
     let _web1 = fleet.minion(
         "web1",
-        &format!(
-            "publish_port: {}\nmaster: {}",
-            to_web1.address.port(),
-            requests.address
-        ),
+        &format!("publish_port: {}\nmaster: {}", to_web1.address.port(), requests.address),
     );
     let _web2 = fleet.minion("web2", &format!("publish_port: {}", to_web2.address.port()));
-    ["web1", "web2"]
-        .iter()
-        .for_each(|id| fleet.await_minion(id));
+    ["web1", "web2"].iter().for_each(|id| fleet.await_minion(id));
     fleet.brine(&["*", "test.ping"]).ok();
-    let (web1_had, web2_had) = (
-        to_web1.to_minion.seen().len(),
-        to_web2.to_minion.seen().len(),
-    );
+    let (web1_had, web2_had) = (to_web1.to_minion.seen().len(), to_web2.to_minion.seen().len());
 
-    assert_eq!(
-        fleet.result("web1", &["test.echo", "for-web1-only"]),
-        "for-web1-only"
-    );
+    assert_eq!(fleet.result("web1", &["test.echo", "for-web1-only"]), "for-web1-only");
     assert!(to_web1.to_minion.seen().len() > web1_had);
     assert_eq!(to_web2.to_minion.seen().len(), web2_had);
     for lane in [&to_web1.to_minion, &requests.to_master] {
@@ -128,10 +111,7 @@ fn a_job_reaches_its_target_and_nobody_else() {
     // One subscriber asks for everything; another repeats, byte for byte, what web1 said.
     let everything = [&greeting_and_ready("SUB")[..], &[0, 1, 1]].concat();
     for subscription in [everything, to_web1.to_master.seen()] {
-        assert_eq!(
-            exchange(&fleet, PUBLISH_PORT, &subscription),
-            greeting_and_ready("PUB")
-        );
+        assert_eq!(exchange(&fleet, PUBLISH_PORT, &subscription), greeting_and_ready("PUB"));
     }
     fleet.result("web1", &["test.ping"]);
 }
@@ -140,27 +120,16 @@ fn a_job_reaches_its_target_and_nobody_else() {
 async fn an_id_that_is_a_path_is_turned_away() {
     let fleet = Fleet::new();
     let _master = fleet.master("auto_accept: True");
-    for (id, is_welcome) in [
-        ("../../escape", false),
-        ("/etc/passwd", false),
-        ("plain", true),
-    ] {
+    for (id, is_welcome) in [("../../escape", false), ("/etc/passwd", false), ("plain", true)] {
         let dealer = Dealer::connect(fleet.port(REQUEST_PORT)).await.unwrap();
         let hello = map! { "version" => 1, "id" => id, "role" => "minion", "release" => "", "from_the_future" => true };
         let mut channel =
             brine_wire::connect::<_, Error>(dealer, &Identity::generate(), |_| Ok(()), &hello)
                 .await
                 .unwrap();
-        assert_eq!(
-            channel.receive::<brine_value::Value>().await.is_ok(),
-            is_welcome,
-            "{id}"
-        );
+        assert_eq!(channel.receive::<brine_value::Value>().await.is_ok(), is_welcome, "{id}");
     }
-    assert_eq!(
-        fleet.brine(&["key", "-l", "acc"]).ok().stdout,
-        "Accepted Keys:\nplain\n"
-    );
+    assert_eq!(fleet.brine(&["key", "-l", "acc"]).ok().stdout, "Accepted Keys:\nplain\n");
 }
 
 #[test]

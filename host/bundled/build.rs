@@ -27,11 +27,7 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
 
     let names = crates_in(&root.join("modules/execution"))?.into_iter();
     let packages: Vec<_> = names.map(|name| format!("brine-module-{name}")).collect();
-    let packages: Vec<_> = packages
-        .iter()
-        .map(String::as_str)
-        .chain([EXAMPLE])
-        .collect();
+    let packages: Vec<_> = packages.iter().map(String::as_str).chain([EXAMPLE]).collect();
     let target_dir = shared_target_dir(&out_dir);
     let mut build = Build::new(&root, &target_dir);
     build.offline |= cargo_was_started_offline();

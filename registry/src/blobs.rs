@@ -38,11 +38,7 @@ impl Blobs {
     pub fn read_at(&self, digest: Digest, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut file = File::open(self.path(digest))?;
         file.seek(SeekFrom::Start(offset))?;
-        let length = file
-            .metadata()?
-            .len()
-            .saturating_sub(offset)
-            .min(length as u64);
+        let length = file.metadata()?.len().saturating_sub(offset).min(length as u64);
         let mut bytes = Vec::with_capacity(length as usize);
         file.take(length).read_to_end(&mut bytes)?;
         Ok(bytes)

@@ -35,15 +35,9 @@ pub enum InvalidComponent {
     #[error("the component imports {0:?}, which Brine does not provide")]
     UnknownImport(String),
     #[error("the component needs {needed}, but this host has {provided}; upgrade the host first")]
-    NewerThanHost {
-        needed: Interface,
-        provided: Interface,
-    },
+    NewerThanHost { needed: Interface, provided: Interface },
     #[error("the component imports {import}, but its manifest requests no {capabilities} rule")]
-    BeyondManifest {
-        import: Interface,
-        capabilities: String,
-    },
+    BeyondManifest { import: Interface, capabilities: String },
 }
 
 impl Component {
@@ -73,12 +67,7 @@ impl Component {
             check(interface, &manifest, &host)?;
         }
         let digest = Digest::of(&bytes);
-        Ok(Self {
-            bytes,
-            digest,
-            manifest,
-            interfaces,
-        })
+        Ok(Self { bytes, digest, manifest, interfaces })
     }
 
     pub fn validate(&self) -> Result<(), InvalidComponent> {
@@ -117,17 +106,10 @@ fn check(
         });
     }
     let needed = interface.capabilities();
-    if needed.is_empty()
-        || needed
-            .iter()
-            .any(|capability| manifest.requests(*capability))
-    {
+    if needed.is_empty() || needed.iter().any(|capability| manifest.requests(*capability)) {
         return Ok(());
     }
-    let names: Vec<_> = needed
-        .iter()
-        .map(|capability| format!("`{capability}:`"))
-        .collect();
+    let names: Vec<_> = needed.iter().map(|capability| format!("`{capability}:`")).collect();
     Err(InvalidComponent::BeyondManifest {
         import: interface.clone(),
         capabilities: names.join(" or "),

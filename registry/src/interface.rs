@@ -52,10 +52,7 @@ impl Interface {
     }
 
     pub fn is_wasi(&self) -> bool {
-        let package = self
-            .name
-            .strip_prefix("wasi:")
-            .and_then(|name| name.split_once('/'));
+        let package = self.name.strip_prefix("wasi:").and_then(|name| name.split_once('/'));
         package.is_some_and(|(package, _)| WASI_PACKAGES.contains(&package))
             && matches!(self.version, (0, 2, _))
     }
@@ -76,9 +73,7 @@ impl Display for Interface {
 
 impl Interfaces {
     pub fn of_this_host() -> Self {
-        let provided = PROVIDED
-            .iter()
-            .map(|(name, version, _)| ((*name).to_owned(), *version));
+        let provided = PROVIDED.iter().map(|(name, version, _)| ((*name).to_owned(), *version));
         Self(provided.collect())
     }
 
@@ -90,20 +85,12 @@ impl Interfaces {
     /// This host's version of the interface, whether or not it would serve.
     pub fn counterpart(&self, wanted: &Interface) -> Option<Interface> {
         let version = *self.0.get(&wanted.name)?;
-        Some(Interface {
-            version,
-            ..wanted.clone()
-        })
+        Some(Interface { version, ..wanted.clone() })
     }
 }
 
 impl FromIterator<Interface> for Interfaces {
     fn from_iter<I: IntoIterator<Item = Interface>>(interfaces: I) -> Self {
-        Self(
-            interfaces
-                .into_iter()
-                .map(|Interface { name, version }| (name, version))
-                .collect(),
-        )
+        Self(interfaces.into_iter().map(|Interface { name, version }| (name, version)).collect())
     }
 }

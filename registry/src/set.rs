@@ -41,10 +41,7 @@ pub struct SetLabel {
 
 impl ModuleSet {
     pub fn label(&self) -> SetLabel {
-        SetLabel {
-            number: self.number,
-            content: self.modules.digest(),
-        }
+        SetLabel { number: self.number, content: self.modules.digest() }
     }
 }
 

@@ -100,10 +100,7 @@ impl SigningKey {
 }
 
 fn key_bytes(text: &str, prefix: &str) -> Option<[u8; 32]> {
-    let digits = text
-        .trim_start_matches('\u{feff}')
-        .trim()
-        .strip_prefix(prefix)?;
+    let digits = text.trim_start_matches('\u{feff}').trim().strip_prefix(prefix)?;
     FromHex::from_hex(digits).ok()
 }
 
@@ -119,9 +116,7 @@ impl FromStr for PublisherKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        key_bytes(text, PUBLIC_PREFIX)
-            .map(Self)
-            .ok_or(KeyError::NoPublicKey)
+        key_bytes(text, PUBLIC_PREFIX).map(Self).ok_or(KeyError::NoPublicKey)
     }
 }
 

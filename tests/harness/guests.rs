@@ -29,23 +29,17 @@ impl Fleet {
 pub fn greeter_with(changes: &[(&str, &str)]) -> Vec<u8> {
     let mut bytes = GREETER.to_vec();
     for (from, to) in changes {
-        let places: Vec<_> = (0..bytes.len())
-            .filter(|at| bytes[*at..].starts_with(from.as_bytes()))
-            .collect();
+        let places: Vec<_> =
+            (0..bytes.len()).filter(|at| bytes[*at..].starts_with(from.as_bytes())).collect();
         assert!(!places.is_empty(), "{from:?} is not in the greeter");
-        places
-            .into_iter()
-            .for_each(|at| bytes[at..at + from.len()].copy_from_slice(to.as_bytes()));
+        places.into_iter().for_each(|at| bytes[at..at + from.len()].copy_from_slice(to.as_bytes()));
     }
     bytes
 }
 
 /// Version 0.2.0, which says "Howdy".
 pub fn second_greeter() -> Vec<u8> {
-    greeter_with(&[
-        (r#""version":"0.1.0""#, r#""version":"0.2.0""#),
-        ("Hello, ", "Howdy, "),
-    ])
+    greeter_with(&[(r#""version":"0.1.0""#, r#""version":"0.2.0""#), ("Hello, ", "Howdy, ")])
 }
 
 /// Each thing that is no fit module, and what its refusal must say.
@@ -54,14 +48,8 @@ pub fn unfit() -> Vec<(Vec<u8>, &'static str)> {
     vec![
         (b"#!/bin/sh\n".to_vec(), "no WebAssembly component"),
         (GREETER[..GREETER.len() / 2].to_vec(), "damaged"),
-        (
-            greeter_with(&[("brine-manifest", "other-manifest")]),
-            "no manifest",
-        ),
-        (
-            [GREETER, second_manifest].concat(),
-            "more than one manifest",
-        ),
+        (greeter_with(&[("brine-manifest", "other-manifest")]), "no manifest"),
+        ([GREETER, second_manifest].concat(), "more than one manifest"),
         (
             greeter_with(&[("read:/proc", "call:/proc")]),
             "imports brine:files/files@1.0.0, but its manifest requests no",
@@ -70,15 +58,10 @@ pub fn unfit() -> Vec<(Vec<u8>, &'static str)> {
             greeter_with(&[("files/files@1.0.0", "files/files@1.9.0")]),
             "needs brine:files/files@1.9.0, but this host has",
         ),
-        (
-            [GREETER, &vec![0; 64 << 20]].concat(),
-            "larger than the limit of 64 MiB",
-        ),
+        ([GREETER, &vec![0; 64 << 20]].concat(), "larger than the limit of 64 MiB"),
     ]
 }
 
 pub fn contains(haystack: &[u8], needle: &str) -> bool {
-    haystack
-        .windows(needle.len())
-        .any(|window| window == needle.as_bytes())
+    haystack.windows(needle.len()).any(|window| window == needle.as_bytes())
 }

@@ -8,12 +8,7 @@ use super::{BRINE, Fleet, Ran, run};
 
 const COVERED: [&str; 5] = ["/etc", "/home", "/root", "/usr", "/var"];
 /// These must come out as they went in.
-const WATCHED: [&str; 4] = [
-    "/etc/passwd",
-    "/etc/group",
-    "/etc/hosts",
-    "/var/lib/dpkg/status",
-];
+const WATCHED: [&str; 4] = ["/etc/passwd", "/etc/group", "/etc/hosts", "/var/lib/dpkg/status"];
 
 /// Changes land in memory. An empty /run hides the machine's daemons from the tools.
 const SETUP: &str = r#"
@@ -41,37 +36,14 @@ impl Machine {
         let fleet = Fleet::new();
         fleet.configure_minion("local", options);
         let mut unshare = fleet.command("unshare");
-        unshare.args([
-            "--mount",
-            "--net",
-            "--propagation=private",
-            "sh",
-            "-ec",
-            SETUP,
-            "sh",
-        ]);
-        let holder = unshare
-            .args(COVERED)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut machine = Self {
-            holder: holder.spawn().unwrap(),
-            fleet,
-            watched: watched(),
-        };
-        let said = BufReader::new(machine.holder.stdout.take().unwrap())
-            .lines()
-            .next();
-        assert!(
-            said.is_some(),
-            "cannot mount overlays in a namespace: this test needs root"
-        );
+        unshare.args(["--mount", "--net", "--propagation=private", "sh", "-ec", SETUP, "sh"]);
+        let holder = unshare.args(COVERED).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut machine = Self { holder: holder.spawn().unwrap(), fleet, watched: watched() };
+        let said = BufReader::new(machine.holder.stdout.take().unwrap()).lines().next();
+        assert!(said.is_some(), "cannot mount overlays in a namespace: this test needs root");
 
         let inside = machine.sh("readlink /proc/self/ns/mnt");
-        assert_ne!(
-            fs::read_link("/proc/self/ns/mnt").unwrap().as_os_str(),
-            inside.trim()
-        );
+        assert_ne!(fs::read_link("/proc/self/ns/mnt").unwrap().as_os_str(), inside.trim());
         let mounts = machine.sh("cat /proc/self/mounts");
         for folder in COVERED {
             let layer = format!("lowerdir={folder},upperdir=layers{folder},");
@@ -83,9 +55,7 @@ impl Machine {
     /// Runs a script that must succeed, in the fleet's folder, and returns its output.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        run(self.enter().args(["sh", "-ec", script]), "")
-            .ok()
-            .stdout
+        run(self.enter().args(["sh", "-ec", script]), "").ok().stdout
     }
 
     /// As [`Fleet::call`].
@@ -101,13 +71,7 @@ impl Machine {
 
     fn enter(&self) -> Command {
         let mut nsenter = self.fleet.command("nsenter");
-        nsenter.args([
-            "--mount",
-            "--net",
-            "--wd",
-            "--target",
-            &self.holder.id().to_string(),
-        ]);
+        nsenter.args(["--mount", "--net", "--wd", "--target", &self.holder.id().to_string()]);
         nsenter
     }
 }
@@ -116,10 +80,7 @@ impl Drop for Machine {
     fn drop(&mut self) {
         let _ = self.holder.kill();
         let _ = self.holder.wait();
-        assert!(
-            std::thread::panicking() || watched() == self.watched,
-            "this machine has changed"
-        );
+        assert!(std::thread::panicking() || watched() == self.watched, "this machine has changed");
     }
 }
 

@@ -1,7 +1,7 @@
 //! A fleet of real processes in a scratch folder, on a loopback address of its own.
 
-mod machine;
 pub mod guests;
+mod machine;
 mod process;
 pub mod relay;
 pub mod stand_in;
@@ -86,7 +86,9 @@ impl Fleet {
         let ports = format!("publish_port: {PUBLISH_PORT}\nret_port: {REQUEST_PORT}");
         self.write(
             "master/master",
-            format!("root_dir: {root}\ninterface: {address}\n{ports}\ntimeout: 60\nlog_level: trace\n"),
+            format!(
+                "root_dir: {root}\ninterface: {address}\n{ports}\ntimeout: 60\nlog_level: trace\n"
+            ),
         );
         self.write("master/master.d/test.conf", options);
     }
@@ -94,10 +96,8 @@ impl Fleet {
     pub fn configure_minion(&self, id: &str, options: &str) {
         let (root, master) = (self.at(id), self.port(REQUEST_PORT));
         // Tests share compiled code, since compiling takes most of their time.
-        let cache = format!(
-            "module_prefetch: False\ncompiled_cache_dir: {}",
-            kept("compiled").display()
-        );
+        let cache =
+            format!("module_prefetch: False\ncompiled_cache_dir: {}", kept("compiled").display());
         self.write(
             &format!("{id}/minion"),
             format!("id: {id}\nroot_dir: {root}\nmaster: {master}\nrecon_max: 200\nlog_level: trace\n{cache}\n"),
@@ -108,29 +108,18 @@ impl Fleet {
     /// Returns once it serves.
     pub fn master(&self, options: &str) -> Daemon {
         self.configure_master(options);
-        let master = Daemon::start(
-            self.command(BRINE).arg("master"),
-            self.path("master/log"),
-        );
-        eventually("the master to serve", || {
-            self.brine(&["run", "manage.present"]).code == 0
-        });
+        let master = Daemon::start(self.command(BRINE).arg("master"), self.path("master/log"));
+        eventually("the master to serve", || self.brine(&["run", "manage.present"]).code == 0);
         master
     }
 
     pub fn minion(&self, id: &str, options: &str) -> Daemon {
         self.configure_minion(id, options);
-        Daemon::start(
-            self.command(BRINE_MINION).args(["-c", id]),
-            self.path(id).join("log"),
-        )
+        Daemon::start(self.command(BRINE_MINION).args(["-c", id]), self.path(id).join("log"))
     }
 
     pub fn is_connected(&self, id: &str) -> bool {
-        self.brine(&["run", "manage.present"])
-            .stdout
-            .lines()
-            .any(|line| line == format!("- {id}"))
+        self.brine(&["run", "manage.present"]).stdout.lines().any(|line| line == format!("- {id}"))
     }
 
     pub fn await_minion(&self, id: &str) {
@@ -161,39 +150,24 @@ impl Fleet {
 
     /// One minion's result of a job that must succeed.
     pub fn result(&self, id: &str, call: &[&str]) -> serde_json::Value {
-        self.brine(&[&["--out=json", id], call].concat())
-            .ok()
-            .json()[id]
-            .take()
+        self.brine(&[&["--out=json", id], call].concat()).ok().json()[id].take()
     }
 
     /// Publishes a job without waiting, and returns its jid.
     pub fn start_job(&self, words: &[&str]) -> String {
-        let started = self
-            .brine(&[&["--async", "--out=json"], words].concat())
-            .ok()
-            .json();
+        let started = self.brine(&[&["--async", "--out=json"], words].concat()).ok().json();
         started["jid"].as_str().unwrap().to_owned()
     }
 
     /// The named state of a job on one target, as a look-up shows it.
     pub fn state(&self, jid: &str, id: &str) -> String {
-        let job = self
-            .brine(&["run", "jobs.list_job", jid, "--out=json"])
-            .ok()
-            .json();
-        job["Result"][id]["state"]
-            .as_str()
-            .or(job["Unanswered"][id].as_str())
-            .unwrap()
-            .to_owned()
+        let job = self.brine(&["run", "jobs.list_job", jid, "--out=json"]).ok().json();
+        job["Result"][id]["state"].as_str().or(job["Unanswered"][id].as_str()).unwrap().to_owned()
     }
 
     #[track_caller]
     pub fn await_state(&self, jid: &str, id: &str, state: &str) {
-        eventually(&format!("job {jid} to be {state} on {id}"), || {
-            self.state(jid, id) == state
-        });
+        eventually(&format!("job {jid} to be {state} on {id}"), || self.state(jid, id) == state);
     }
 
     /// A shell command that appends a line to `runs`, and then waits until `go` exists.
@@ -206,9 +180,7 @@ impl Fleet {
 
     #[track_caller]
     pub fn await_runs(&self, count: usize) {
-        eventually("the command to start", || {
-            self.read("runs").lines().count() == count
-        });
+        eventually("the command to start", || self.read("runs").lines().count() == count);
     }
 
     /// `brine call --local --out=json`, as the minion `local`, whose files and pillar are in
@@ -225,12 +197,7 @@ impl Fleet {
 pub fn own_address() -> Ipv4Addr {
     static NEXT: AtomicU8 = AtomicU8::new(2);
     let [.., high, low] = std::process::id().to_be_bytes();
-    Ipv4Addr::new(
-        127,
-        high.clamp(1, 254),
-        low,
-        NEXT.fetch_add(1, Ordering::Relaxed),
-    )
+    Ipv4Addr::new(127, high.clamp(1, 254), low, NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
 /// A folder that lasts from one run of the tests to the next.
@@ -239,10 +206,7 @@ pub fn kept(name: &str) -> PathBuf {
 }
 
 pub fn checkout() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../..")
-        .canonicalize()
-        .unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
 /// A program of the Python environment that holds Salt, pyzmq and componentize-py.

@@ -48,11 +48,7 @@ impl Ran {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(
-            self.code, code,
-            "stdout:\n{}\nstderr:\n{}",
-            self.stdout, self.stderr
-        );
+        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self
     }
 
@@ -77,11 +73,7 @@ impl Ran {
 
 impl Daemon {
     pub fn start(command: &mut Command, log: PathBuf) -> Self {
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(&log)
-            .unwrap();
+        let file = File::options().create(true).append(true).open(&log).unwrap();
         let child = command
             .stdin(Stdio::null())
             .stdout(file.try_clone().unwrap())
@@ -101,9 +93,7 @@ impl Daemon {
 
     #[track_caller]
     pub fn await_log(&self, text: &str) {
-        super::eventually(&format!("{text:?} in the log"), || {
-            self.log().contains(text)
-        });
+        super::eventually(&format!("{text:?} in the log"), || self.log().contains(text));
     }
 
     /// A line of the kernel's account of its memory, such as `VmRSS`, in units of 2^20 bytes.
@@ -124,9 +114,7 @@ impl Daemon {
     }
 
     pub fn wait(&mut self) -> ExitStatus {
-        super::eventually("the process to end", || {
-            self.child.try_wait().unwrap().is_some()
-        });
+        super::eventually("the process to end", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap()
     }
 }

@@ -31,20 +31,12 @@ impl Relay {
             to_minion: Arc::default(),
             closed: Arc::default(),
         };
-        let (up, down, closed) = (
-            relay.to_master.clone(),
-            relay.to_minion.clone(),
-            relay.closed.clone(),
-        );
+        let (up, down, closed) =
+            (relay.to_master.clone(), relay.to_minion.clone(), relay.closed.clone());
         spawn(move || {
-            for minion in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !closed.load(SeqCst))
-            {
+            for minion in listener.incoming().flatten().take_while(|_| !closed.load(SeqCst)) {
                 if let Ok(master) = TcpStream::connect(master) {
-                    up.clone()
-                        .carry(minion.try_clone().unwrap(), master.try_clone().unwrap());
+                    up.clone().carry(minion.try_clone().unwrap(), master.try_clone().unwrap());
                     down.clone().carry(master, minion);
                 }
             }

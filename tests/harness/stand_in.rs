@@ -31,15 +31,12 @@ impl StandIn {
         let identity = Identity::load_or_create(&fleet.path("stand-in/key")).unwrap();
         let key = SigningKey::from_seed(identity.derive("signing")).unwrap();
         let publish_port = TcpListener::bind(fleet.port(PUBLISH_PORT)).await.unwrap();
-        let mut connection = accept(
-            &TcpListener::bind(fleet.port(REQUEST_PORT)).await.unwrap(),
-            SocketType::Router,
-        )
-        .await;
+        let mut connection =
+            accept(&TcpListener::bind(fleet.port(REQUEST_PORT)).await.unwrap(), SocketType::Router)
+                .await;
         connection.allow_frames_of(usize::MAX);
-        let (mut channel, _, _) = brine_wire::accept::<_, Hello>(connection, &identity)
-            .await
-            .unwrap();
+        let (mut channel, _, _) =
+            brine_wire::accept::<_, Hello>(connection, &identity).await.unwrap();
         let ticket = Ticket::issue();
         let sealer = Sealer::new(&ticket);
         let welcome = Welcome {
@@ -53,13 +50,7 @@ impl StandIn {
         channel.transport().flush().await.unwrap();
         let mut publications = accept(&publish_port, SocketType::Pub).await;
         publications.subscription().await.unwrap();
-        let mut stand_in = Self {
-            channel,
-            publications,
-            sealer,
-            key,
-            component: Vec::new(),
-        };
+        let mut stand_in = Self { channel, publications, sealer, key, component: Vec::new() };
         stand_in.publish(&Publication::Heartbeat).await;
         stand_in
     }
@@ -76,15 +67,9 @@ impl StandIn {
             limits: Limits::default(),
         };
         self.component = component.to_vec();
-        let modules = Modules {
-            entries: [(name.parse().unwrap(), entry)].into(),
-            ..Modules::default()
-        };
-        self.publish(&Publication::Modules(ModuleSet {
-            number,
-            modules: Arc::new(modules),
-        }))
-        .await;
+        let modules =
+            Modules { entries: [(name.parse().unwrap(), entry)].into(), ..Modules::default() };
+        self.publish(&Publication::Modules(ModuleSet { number, modules: Arc::new(modules) })).await;
     }
 
     pub async fn send(&mut self, job: &Arc<Job>, module_set: u64, deadline: BootTime) {
@@ -100,17 +85,13 @@ impl StandIn {
     /// Serves the minion until it returns a result, which is confirmed as stored if `store`.
     pub async fn outcome(&mut self, store: bool) -> (JobId, Outcome) {
         loop {
-            let message = tokio::time::timeout(PATIENCE, self.channel.receive())
-                .await
-                .unwrap()
-                .unwrap();
+            let message =
+                tokio::time::timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
             let answer = match message {
                 Some(FromMinion::Ready(_)) => ToMinion::Introduced,
                 Some(FromMinion::Request(number, Request::ModuleChunk { offset, .. })) => {
-                    let chunk = self.component[offset as usize..]
-                        .chunks(CHUNK_BYTES)
-                        .next()
-                        .unwrap();
+                    let chunk =
+                        self.component[offset as usize..].chunks(CHUNK_BYTES).next().unwrap();
                     ToMinion::Response(number, Ok(Response::Chunk(chunk.to_vec().into())))
                 }
                 Some(FromMinion::Request(number, Request::Return(job, outcome))) => {
@@ -129,9 +110,7 @@ impl StandIn {
     }
 
     async fn publish(&mut self, publication: &Publication) {
-        self.publications
-            .send(self.sealer.seal(publication).unwrap())
-            .unwrap();
+        self.publications.send(self.sealer.seal(publication).unwrap()).unwrap();
         self.publications.flush().await.unwrap();
     }
 }
@@ -147,20 +126,14 @@ pub fn job(function: &str, words: &[&str]) -> Arc<Job> {
     };
     Arc::new(Job {
         record,
-        calls: vec![Call::from_words(
-            function,
-            words.iter().map(|word| (*word).to_owned()),
-        )],
+        calls: vec![Call::from_words(function, words.iter().map(|word| (*word).to_owned()))],
     })
 }
 
 /// Passes over the connection with which a minion finds out whether anybody listens.
 async fn accept(listener: &TcpListener, socket_type: SocketType) -> Connection<TcpStream> {
     loop {
-        let (stream, _) = tokio::time::timeout(PATIENCE, listener.accept())
-            .await
-            .unwrap()
-            .unwrap();
+        let (stream, _) = tokio::time::timeout(PATIENCE, listener.accept()).await.unwrap().unwrap();
         if let Ok(connection) = Connection::accept(stream, socket_type).await {
             return connection;
         }

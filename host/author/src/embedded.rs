@@ -29,13 +29,7 @@ pub fn restore_sdk(project: &Path, language: Language) -> Result<PathBuf, Error>
         Language::Python => &["wit/", "sdk/python/"],
         Language::Rust => {
             write(&sdk.join("Cargo.toml"), &workspace())?;
-            &[
-                "wit/",
-                "sdk/macro/",
-                "sdk/manifest/",
-                "sdk/runtime/",
-                "sdk/value/",
-            ]
+            &["wit/", "sdk/macro/", "sdk/manifest/", "sdk/runtime/", "sdk/value/"]
         }
     };
     for folder in folders {

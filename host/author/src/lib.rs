@@ -46,10 +46,7 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error(transparent)]
     Toolchain(#[from] brine_toolchain::Error),
-    #[error(
-        "cannot run {program} ({cause}); a Python module needs {}",
-        python::TOOLS
-    )]
+    #[error("cannot run {program} ({cause}); a Python module needs {}", python::TOOLS)]
     NoPythonTool { program: String, cause: io::Error },
     #[error("{0} failed; its messages are above")]
     PythonToolFailed(String),

@@ -73,9 +73,8 @@ impl Project {
         let artifact = self.artifact();
         let replace = || {
             let readable = fs::Permissions::from_mode(0o666);
-            let mut file = tempfile::Builder::new()
-                .permissions(readable)
-                .tempfile_in(&self.root)?;
+            let mut file =
+                tempfile::Builder::new().permissions(readable).tempfile_in(&self.root)?;
             file.write_all(component.bytes())?;
             file.persist(&artifact).map_err(io::Error::from)
         };

@@ -52,9 +52,7 @@ pub fn build(root: &Path, sdk: &Path, name: &ModuleName) -> Result<Vec<u8>, Erro
     componentize.args(["--quiet", "--world", "requested", "--wit-path"]);
     componentize.arg(sdk.join("wit"));
     componentize.args(["componentize", "brine._component"]);
-    componentize
-        .arg("--python-path")
-        .arg(sdk.join("sdk/python"));
+    componentize.arg("--python-path").arg(sdk.join("sdk/python"));
     componentize.args(["--python-path", ".", "--output"]);
     let mut component = output_of(componentize, sdk)?;
     let json = serde_json::to_vec(&manifest).map_err(refused)?;
@@ -94,9 +92,7 @@ pub fn world(manifest: &Manifest) -> String {
     let execution = embedded::file("wit/execution.wit").lines();
     let imports =
         execution.filter_map(|line| line.trim().strip_prefix("import ")?.strip_suffix(';'));
-    let imports = imports
-        .filter(is_allowed)
-        .map(|name| format!("    import {name};\n"));
+    let imports = imports.filter(is_allowed).map(|name| format!("    import {name};\n"));
     let imports: String = imports.collect();
     format!("world requested {{\n{imports}    export functions;\n}}\n")
 }

@@ -35,11 +35,7 @@ fn a_refusal_writes_nothing() {
         ("../up", Kind::Execution, "is no module name"),
         ("taken", Kind::Execution, "exists already"),
         ("a", Kind::Driver, "driver modules are not available yet"),
-        (
-            "a",
-            Kind::Returner,
-            "returner modules are not available yet",
-        ),
+        ("a", Kind::Returner, "returner modules are not available yet"),
     ] {
         let refusal = new(name, kind, Language::Rust, parent.path()).unwrap_err();
         assert!(refusal.to_string().contains(expected), "{refusal}");
@@ -51,41 +47,27 @@ fn a_refusal_writes_nothing() {
 #[test]
 fn broken_settings_are_named_with_their_line() {
     let parent = tempdir().unwrap();
-    let root = create("app", Language::Rust, parent.path())
-        .root()
-        .to_owned();
+    let root = create("app", Language::Rust, parent.path()).root().to_owned();
     let settings = root.join("Cargo.toml");
     let text = fs::read_to_string(&settings).unwrap();
     fs::write(&settings, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
     assert_eq!(Project::find(&root).unwrap().name(), "app");
     fs::write(&settings, "[package]\nname = app").unwrap();
     let problem = Project::find(&root).unwrap_err().to_string();
-    assert!(
-        problem.contains("Cargo.toml: TOML parse error at line 2"),
-        "{problem}"
-    );
+    assert!(problem.contains("Cargo.toml: TOML parse error at line 2"), "{problem}");
 }
 
 #[test]
 fn the_sdk_is_restored_without_touching_what_is_right() {
     let parent = tempdir().unwrap();
-    let root = create("app", Language::Rust, parent.path())
-        .root()
-        .to_owned();
+    let root = create("app", Language::Rust, parent.path()).root().to_owned();
     let [damaged, intact] =
         ["wit/execution.wit", "Cargo.toml"].map(|f| root.join(".brine").join(f));
     fs::write(&damaged, "").unwrap();
     let long_ago = std::time::UNIX_EPOCH;
-    fs::File::open(&intact)
-        .unwrap()
-        .set_modified(long_ago)
-        .unwrap();
+    fs::File::open(&intact).unwrap().set_modified(long_ago).unwrap();
     embedded::restore_sdk(&root, Language::Rust).unwrap();
-    assert!(
-        fs::read_to_string(damaged)
-            .unwrap()
-            .contains("world module")
-    );
+    assert!(fs::read_to_string(damaged).unwrap().contains("world module"));
     assert_eq!(fs::metadata(intact).unwrap().modified().unwrap(), long_ago);
 }
 
@@ -93,20 +75,10 @@ fn the_sdk_is_restored_without_touching_what_is_right() {
 #[test]
 fn a_project_resolves_offline_to_our_own_versions() {
     let parent = tempdir().unwrap();
-    let root = create("test", Language::Rust, parent.path())
-        .root()
-        .to_owned();
+    let root = create("test", Language::Rust, parent.path()).root().to_owned();
     let mut cargo = Command::new(env!("CARGO"));
-    let tree = cargo
-        .args(["tree", "--offline"])
-        .current_dir(&root)
-        .output()
-        .unwrap();
-    assert!(
-        tree.status.success(),
-        "{}",
-        String::from_utf8_lossy(&tree.stderr)
-    );
+    let tree = cargo.args(["tree", "--offline"]).current_dir(&root).output().unwrap();
+    assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
     let lock = fs::read_to_string(root.join("Cargo.lock")).unwrap();
     let checksums: Vec<_> = lock.lines().filter(|l| l.starts_with("checksum")).collect();
     let ours = embedded::file("Cargo.lock");
@@ -127,9 +99,7 @@ fn a_python_world_imports_only_what_is_requested() {
 
 fn python_manifest(source: &str) -> Result<Manifest, Error> {
     let parent = tempdir().unwrap();
-    let root = create("app", Language::Python, parent.path())
-        .root()
-        .to_owned();
+    let root = create("app", Language::Python, parent.path()).root().to_owned();
     fs::write(root.join("module.py"), source).unwrap();
     python::manifest(&root, &root.join(".brine"), &"app".parse().unwrap())
 }
@@ -168,9 +138,6 @@ def _private(): ...
 
     for mistake in ["", "def f(", "async def f(): ...", "def f(a=object()): ..."] {
         let outcome = python_manifest(mistake);
-        assert!(
-            matches!(outcome, Err(Error::PythonToolFailed(_))),
-            "{mistake}"
-        );
+        assert!(matches!(outcome, Err(Error::PythonToolFailed(_))), "{mistake}");
     }
 }

@@ -59,9 +59,7 @@ struct Arguments {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     let mut config = arguments.config.minion(invocation)?;
-    let printer = arguments
-        .output
-        .printer(&config.common, Outputter::Nested)?;
+    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
     config.id = arguments.id.or(config.id);
     config.masterless |= arguments.local;
     let sources = &mut config.common.sources;
@@ -86,9 +84,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         false => interruptible(brine_minion::call::with_master(config, call))?,
     };
     let exit = report(&outcome, &printer)?;
-    let own = u8::try_from(outcome.retcode)
-        .ok()
-        .filter(|_| arguments.retcode_passthrough);
+    let own = u8::try_from(outcome.retcode).ok().filter(|_| arguments.retcode_passthrough);
     Ok(own.map_or(exit, ExitCode::from))
 }
 
@@ -104,10 +100,7 @@ pub fn locally(
 }
 
 pub fn bundled() -> Result<Vec<Component>> {
-    brine_bundled::MODULES
-        .iter()
-        .map(|bytes| Ok(Component::inspect(bytes.to_vec())?))
-        .collect()
+    brine_bundled::MODULES.iter().map(|bytes| Ok(Component::inspect(bytes.to_vec())?)).collect()
 }
 
 /// The job's programs have process groups of their own, which Ctrl-C would leave running.

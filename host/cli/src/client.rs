@@ -37,10 +37,7 @@ impl Client {
         {
             Ok(dealer) => Ok(Some(Self(dealer))),
             Err(Error::Io(error))
-                if matches!(
-                    error.kind(),
-                    ErrorKind::NotFound | ErrorKind::ConnectionRefused
-                ) =>
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
             {
                 Ok(None)
             }
@@ -73,10 +70,7 @@ impl Client {
     }
 
     pub async fn one<O: Operation>(&mut self, operation: O) -> Result<O::Item> {
-        self.all(operation)
-            .await?
-            .pop()
-            .context("the master gave no answer")
+        self.all(operation).await?.pop().context("the master gave no answer")
     }
 }
 

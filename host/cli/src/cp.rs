@@ -65,9 +65,7 @@ struct Copy {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     let config = arguments.config.master(invocation)?;
-    let printer = arguments
-        .output
-        .printer(&config.common, Outputter::Nested)?;
+    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
     let job = Publish {
         target: arguments.kind.expression(&arguments.target)?,
         calls: Vec::new(),
@@ -75,12 +73,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         ttl: None,
         follow: true,
     };
-    let copied = crate::block_on(copy(
-        &arguments.paths,
-        job,
-        &config.operator_socket(),
-        &printer,
-    ));
+    let copied = crate::block_on(copy(&arguments.paths, job, &config.operator_socket(), &printer));
     copied.or_else(|error| explain_no_match(error, &printer, false))
 }
 
@@ -94,9 +87,8 @@ async fn copy(
     let into_folder = given.len() > 1 || given.iter().any(|path| path.is_dir());
     let mut sources = Vec::new();
     for path in given {
-        let whole = path
-            .canonicalize()
-            .with_context(|| format!("cannot read {}", path.display()))?;
+        let whole =
+            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
         let name = path.file_name().or(whole.file_name()).unwrap_or_default();
         gather(path, Path::new(name), &mut sources)?;
     }
@@ -118,45 +110,34 @@ async fn copy(
         }
     }
     for source in &sources {
-        let sent = copy
-            .send(source, &destination.to_string_lossy(), into_folder)
-            .await;
+        let sent = copy.send(source, &destination.to_string_lossy(), into_folder).await;
         sent.with_context(|| format!("cannot copy {}", source.path.display()))?;
     }
     let style = Style::default();
     let mut results = Results::new(printer, &style);
-    let done = copy.copied.into_iter().map(|(minion, files)| Report {
-        minion,
-        outcome: Outcome::returned(&files.into(), 0),
-    });
-    done.chain(copy.failed)
-        .try_for_each(|report| results.record(Progress::Report(report)))?;
+    let done = copy
+        .copied
+        .into_iter()
+        .map(|(minion, files)| Report { minion, outcome: Outcome::returned(&files.into(), 0) });
+    done.chain(copy.failed).try_for_each(|report| results.record(Progress::Report(report)))?;
     results.finish()
 }
 
 /// A loop of links ends in the system's error, after some forty rounds.
 fn gather(path: &Path, name: &Path, sources: &mut Vec<Source>) -> Result<()> {
-    let kind = path
-        .metadata()
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    let kind = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
     if kind.is_dir() {
-        let mut entries = path
-            .read_dir()?
-            .map(|entry| Ok(entry?.file_name()))
-            .collect::<Result<Vec<_>>>()?;
+        let mut entries =
+            path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
         entries.sort();
         return entries
             .iter()
             .try_for_each(|entry| gather(&path.join(entry), &name.join(entry), sources));
     }
     ensure!(kind.is_file(), "{} is no regular file", path.display());
-    let name = name
-        .to_str()
-        .with_context(|| format!("the name of {} is not UTF-8", path.display()))?;
-    sources.push(Source {
-        path: path.to_owned(),
-        name: name.to_owned(),
-    });
+    let name =
+        name.to_str().with_context(|| format!("the name of {} is not UTF-8", path.display()))?;
+    sources.push(Source { path: path.to_owned(), name: name.to_owned() });
     Ok(())
 }
 
@@ -189,9 +170,8 @@ impl Copy {
     }
 
     async fn publish(&mut self, arguments: Map) -> Result<()> {
-        let arguments = arguments
-            .into_iter()
-            .map(|(name, value)| Argument::Keyword(name.to_string(), value));
+        let arguments =
+            arguments.into_iter().map(|(name, value)| Argument::Keyword(name.to_string(), value));
         let job = Publish {
             target: listing(self.copied.keys().map(MinionId::as_str))?,
             calls: vec![Call {

@@ -41,10 +41,7 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
         let config = MasterConfig::load(&arguments.config.folder(invocation)?)?;
         let common = config.common.clone();
-        arguments
-            .config
-            .log
-            .start_for_daemon(&common, arguments.detached)?;
+        arguments.config.log.start_for_daemon(&common, arguments.detached)?;
         crate::run_on(tokio::runtime::Builder::new_multi_thread(), async {
             let stop = stop_signal()?;
             let server = Server::start(config, brine_bundled::MODULES).await?;
@@ -58,10 +55,7 @@ pub fn minion(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
         let config = MinionConfig::load(&arguments.config.folder(invocation)?)?;
         let common = config.common.clone();
-        arguments
-            .config
-            .log
-            .start_for_daemon(&common, arguments.detached)?;
+        arguments.config.log.start_for_daemon(&common, arguments.detached)?;
         crate::block_on(async {
             let stop = stop_signal()?;
             let minion = Minion::start(config)?;
@@ -89,19 +83,9 @@ fn launch(
 fn detach() -> Result<ExitCode> {
     let mut words = std::env::args_os();
     let mut command = Command::new(std::env::current_exe()?);
-    command
-        .arg0(words.next().unwrap_or_default())
-        .args(words)
-        .arg("--detached");
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    if child
-        .stdout
-        .take()
-        .is_some_and(|mut said| said.read_exact(&mut [0]).is_ok())
-    {
+    command.arg0(words.next().unwrap_or_default()).args(words).arg("--detached");
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+    if child.stdout.take().is_some_and(|mut said| said.read_exact(&mut [0]).is_ok()) {
         return Ok(ExitCode::SUCCESS);
     }
     child.wait()?;
@@ -139,10 +123,8 @@ impl Drop for PidFile {
 
 /// Listens from now on, and resolves at SIGTERM or SIGINT.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -23,11 +23,7 @@ const PILLAR: &str = "port: {{ 5432 if grains.role == 'db' else 8080 }}\n";
 
 /// What to say, the command, and its exit status.
 const TOUR: &[(&str, &str, i32)] = &[
-    (
-        "Three minions have dialled in, and wait for their keys to be accepted.",
-        "brine key -L",
-        0,
-    ),
+    ("Three minions have dialled in, and wait for their keys to be accepted.", "brine key -L", 0),
     ("", "brine key -A -y", 0),
     (
         "A minion starts with no modules: it fetches, verifies and compiles each from the master.",
@@ -52,11 +48,7 @@ const TOUR: &[(&str, &str, i32)] = &[
         0,
     ),
     ("", "brine -L web1,db1 greeter.kernel --static", 1),
-    (
-        "The master keeps a record.",
-        "brine run audit.list count=4",
-        0,
-    ),
+    ("The master keeps a record.", "brine run audit.list count=4", 0),
 ];
 
 /// Start a master and three minions on this machine, tour them, and clean up
@@ -75,10 +67,7 @@ struct Fleet {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let Arguments { shell } = invocation.parse();
     let scratch = tempfile::Builder::new().prefix("brine-demo-").tempdir()?;
-    let mut fleet = Fleet {
-        root: scratch.path().to_owned(),
-        daemons: Vec::new(),
-    };
+    let mut fleet = Fleet { root: scratch.path().to_owned(), daemons: Vec::new() };
     crate::block_on(async {
         let (stop, mut hangup) = (stop_signal()?, signal(SignalKind::hangup())?);
         let shown = tokio::select! {
@@ -104,33 +93,21 @@ impl Fleet {
             }
             say(format_args!("$ {line}"));
             let words = shlex::split(line).unwrap_or_default();
-            let status = self
-                .command("brine")
-                .args(&words[1..])
-                .stdin(Stdio::null())
-                .status()
-                .await?;
-            ensure!(
-                status.code() == Some(*expected),
-                "`{line}` ended with {status}"
-            );
+            let status =
+                self.command("brine").args(&words[1..]).stdin(Stdio::null()).status().await?;
+            ensure!(status.code() == Some(*expected), "`{line}` ended with {status}");
         }
         if shell {
             say(
                 "\n# Your turn: brine, salt, salt-key and the rest talk to this fleet. `exit` stops it.",
             );
-            self.command(std::env::var("SHELL").as_deref().unwrap_or("/bin/sh"))
-                .status()
-                .await?;
+            self.command(std::env::var("SHELL").as_deref().unwrap_or("/bin/sh")).status().await?;
         }
         Ok(())
     }
 
     async fn start(&mut self) -> Result<()> {
-        let free = [
-            TcpListener::bind("127.0.0.1:0")?,
-            TcpListener::bind("127.0.0.1:0")?,
-        ];
+        let free = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
         let (publish_port, ret_port) = (free[0].local_addr()?.port(), free[1].local_addr()?.port());
         drop(free);
         self.write("greeter.wasm", brine_bundled::EXAMPLE)?;
@@ -138,10 +115,7 @@ impl Fleet {
         self.write("master/srv/pillar/site.sls", PILLAR)?;
         fs::create_dir(self.root.join("bin"))?;
         std::os::unix::fs::symlink(std::env::current_exe()?, self.root.join("bin/brine"))?;
-        self.command("brine")
-            .args(["links", "bin"])
-            .output()
-            .await?;
+        self.command("brine").args(["links", "bin"]).output().await?;
 
         self.daemon(
             "master",
@@ -154,11 +128,7 @@ impl Fleet {
             quoted(&self.root.join("compiled"))
         );
         for (id, role) in MINIONS {
-            self.daemon(
-                "minion",
-                id,
-                format!("{shared}id: {id}\ngrains: {{role: {role}}}\n"),
-            )?;
+            self.daemon("minion", id, format!("{shared}id: {id}\ngrains: {{role: {role}}}\n"))?;
         }
         say(format_args!(
             "Started a master on ports {publish_port} and {ret_port}, and its minions, in {}",
@@ -166,16 +136,9 @@ impl Fleet {
         ));
         for _ in 0..300 {
             tokio::time::sleep(Duration::from_millis(100)).await;
-            let waiting = self
-                .command("brine")
-                .args(["key", "-l", "unaccepted"])
-                .output()
-                .await?
-                .stdout;
-            if MINIONS
-                .iter()
-                .all(|(id, _)| String::from_utf8_lossy(&waiting).contains(id))
-            {
+            let waiting =
+                self.command("brine").args(["key", "-l", "unaccepted"]).output().await?.stdout;
+            if MINIONS.iter().all(|(id, _)| String::from_utf8_lossy(&waiting).contains(id)) {
                 return Ok(());
             }
         }
@@ -187,10 +150,7 @@ impl Fleet {
 
     fn daemon(&mut self, role: &str, folder: &str, config: String) -> Result<()> {
         let own = self.root.join(folder);
-        self.write(
-            &format!("{folder}/{role}"),
-            format!("root_dir: {}\n{config}", quoted(&own)),
-        )?;
+        self.write(&format!("{folder}/{role}"), format!("root_dir: {}\n{config}", quoted(&own)))?;
         let mut command = self.command("brine");
         // In a group of its own, so that Ctrl-C in the shell does not reach it.
         command
@@ -200,11 +160,7 @@ impl Fleet {
             .process_group(0)
             .stdin(Stdio::null())
             .stderr(File::create(own.join("log"))?);
-        self.daemons.push(
-            command
-                .spawn()
-                .with_context(|| format!("cannot start the {role}"))?,
-        );
+        self.daemons.push(command.spawn().with_context(|| format!("cannot start the {role}"))?);
         Ok(())
     }
 

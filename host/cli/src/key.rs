@@ -110,11 +110,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     if let Some(id) = &arguments.gen_keys {
         let path = arguments.gen_keys_dir.join(format!("{id}.key"));
         Identity::generate().save(&path)?;
-        say(format_args!(
-            "{}\n{}",
-            path.display(),
-            Identity::public_path(&path).display()
-        ));
+        say(format_args!("{}\n{}", path.display(), Identity::public_path(&path).display()));
         return Ok(ExitCode::SUCCESS);
     }
     let config = arguments.config.master(invocation)?;
@@ -142,11 +138,7 @@ impl Arguments {
             return printer.print(&self.listing(&keys)?.into(), false);
         };
         let spell = |key: PublicKey| {
-            if fingers.is_some() {
-                key.fingerprint().to_string()
-            } else {
-                key.to_string()
-            }
+            if fingers.is_some() { key.fingerprint().to_string() } else { key.to_string() }
         };
         let mut shown = Map::new();
         if self.finger_all || glob::matches(&ids, "master.pub") && ids.starts_with("master") {
@@ -184,9 +176,7 @@ impl Arguments {
                 .map(|key| key.id.as_str())
                 .collect::<Value>()
         };
-        let listing: Map = states
-            .map(|(state, name, _)| ((*name).into(), ids(*state)))
-            .collect();
+        let listing: Map = states.map(|(state, name, _)| ((*name).into(), ids(*state))).collect();
         anyhow::ensure!(
             !listing.is_empty(),
             "{wanted:?} is none of accepted, unaccepted, rejected, denied, all"
@@ -208,9 +198,7 @@ impl Arguments {
             }
         };
         if keys.is_empty() {
-            remark(format!(
-                "The key glob '{ids}' does not match any unaccepted keys."
-            ));
+            remark(format!("The key glob '{ids}' does not match any unaccepted keys."));
             return Ok(());
         }
         let done = match action {
@@ -221,10 +209,7 @@ impl Arguments {
         if !(self.quiet && self.yes) {
             printer.remark(format_args!("The following keys are going to be {done}:"));
             printer.print(
-                &by_state(&keys, |keys| {
-                    keys.iter().map(|key| key.id.as_str()).collect()
-                })
-                .into(),
+                &by_state(&keys, |keys| keys.iter().map(|key| key.id.as_str()).collect()).into(),
                 false,
             )?;
         }
@@ -232,13 +217,8 @@ impl Arguments {
             return Ok(());
         }
         // Opened again, since a master may have started while the question stood.
-        let changed = Keys::open(config)
-            .await?
-            .change(action, keys.clone())
-            .await?;
-        changed
-            .iter()
-            .for_each(|key| remark(format!("Key for minion {} {done}.", key.id)));
+        let changed = Keys::open(config).await?.change(action, keys.clone()).await?;
+        changed.iter().for_each(|key| remark(format!("Key for minion {} {done}.", key.id)));
         anyhow::ensure!(
             changed.len() == keys.len(),
             "some keys changed meanwhile, and were left alone"
@@ -248,8 +228,7 @@ impl Arguments {
 }
 
 fn is_named(key: &Key, ids: &str) -> bool {
-    ids.split(',')
-        .any(|pattern| glob::matches(pattern, key.id.as_str()))
+    ids.split(',').any(|pattern| glob::matches(pattern, key.id.as_str()))
 }
 
 /// The states that have keys, each with what `describe` makes of them.
@@ -268,9 +247,8 @@ impl Keys {
             if let Some(client) = Client::try_connect(&config.operator_socket()).await? {
                 return Ok(Self::Live(client));
             }
-            if let Some(keys) = OfflineKeys::open(config)
-                .await
-                .context("cannot read the master's keys")?
+            if let Some(keys) =
+                OfflineKeys::open(config).await.context("cannot read the master's keys")?
             {
                 return Ok(Self::Offline(keys));
             }

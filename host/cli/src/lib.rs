@@ -45,13 +45,12 @@ pub fn brine_minion() -> ExitCode {
 }
 
 fn enter(main: impl FnOnce() -> anyhow::Result<ExitCode>) -> ExitCode {
-    let compiles = std::env::args_os()
-        .nth(1)
-        .is_some_and(|word| word == brine_minion::COMPILE_COMMAND);
+    let compiles =
+        std::env::args_os().nth(1).is_some_and(|word| word == brine_minion::COMPILE_COMMAND);
     let ended = match compiles {
-        true => brine_engine::compile_stdin_to_stdout()
-            .map(|()| ExitCode::SUCCESS)
-            .map_err(Into::into),
+        true => {
+            brine_engine::compile_stdin_to_stdout().map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
         false => main(),
     };
     ended.unwrap_or_else(|error| {

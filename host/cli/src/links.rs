@@ -20,14 +20,10 @@ struct Arguments {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let Arguments { dir } = invocation.parse();
     let brine = std::env::current_exe()?;
-    let links: Vec<_> = PROGRAMS
-        .iter()
-        .filter_map(|(_, _, salt, _)| Some(dir.join((*salt)?)))
-        .collect();
+    let links: Vec<_> =
+        PROGRAMS.iter().filter_map(|(_, _, salt, _)| Some(dir.join((*salt)?))).collect();
     for link in &links {
-        let is_ours = link
-            .read_link()
-            .is_ok_and(|target| target.file_name() == brine.file_name());
+        let is_ours = link.read_link().is_ok_and(|target| target.file_name() == brine.file_name());
         ensure!(
             is_ours || link.symlink_metadata().is_err(),
             "{} exists and is not Brine; no link was made",

@@ -31,19 +31,12 @@ impl LogOptions {
         let logger = tracing_subscriber::fmt().with_target(false);
         // A command may read both configs, and so come here twice.
         let Some(path) = &self.log_file else {
-            let _ = logger
-                .with_max_level(level)
-                .with_writer(std::io::stderr)
-                .try_init();
+            let _ = logger.with_max_level(level).with_writer(std::io::stderr).try_init();
             return Ok(());
         };
         let open = || {
             path.parent().map(std::fs::create_dir_all).transpose()?;
-            File::options()
-                .create(true)
-                .append(true)
-                .mode(0o640)
-                .open(path)
+            File::options().create(true).append(true).mode(0o640).open(path)
         };
         let file =
             open().with_context(|| format!("cannot write the log file {}", path.display()))?;

@@ -18,13 +18,7 @@ use crate::program::Invocation;
 #[command(about = None, long_about = None)]
 pub struct ConfigOptions {
     /// The folder of the configuration files
-    #[arg(
-        short,
-        long,
-        value_name = "DIR",
-        env = "SALT_CONFIG_DIR",
-        global = true
-    )]
+    #[arg(short, long, value_name = "DIR", env = "SALT_CONFIG_DIR", global = true)]
     config_dir: Option<PathBuf>,
     #[command(flatten)]
     pub log: LogOptions,
@@ -85,11 +79,7 @@ impl ConfigOptions {
                 brine_config::default_folder()
             });
         };
-        ensure!(
-            named.is_dir(),
-            "the configuration folder {} does not exist",
-            named.display()
-        );
+        ensure!(named.is_dir(), "the configuration folder {} does not exist", named.display());
         Ok(std::path::absolute(named)?)
     }
 
@@ -119,18 +109,12 @@ impl TargetOptions {
             (self.nodegroup, Kind::Nodegroup),
             (self.compound, Kind::Compound),
         ];
-        let expression = match flags
-            .into_iter()
-            .find(|(set, _)| *set)
-            .map_or(Kind::Glob, |(_, kind)| kind)
-        {
-            Kind::List => listing(text.split(|c: char| c == ',' || c.is_whitespace()))?,
-            kind => Expression::new(kind, text),
-        };
-        Ok(Expression {
-            delimiter: self.delimiter.clone(),
-            ..expression
-        })
+        let expression =
+            match flags.into_iter().find(|(set, _)| *set).map_or(Kind::Glob, |(_, kind)| kind) {
+                Kind::List => listing(text.split(|c: char| c == ',' || c.is_whitespace()))?,
+                kind => Expression::new(kind, text),
+            };
+        Ok(Expression { delimiter: self.delimiter.clone(), ..expression })
     }
 }
 
@@ -152,10 +136,7 @@ impl ArgumentOptions {
             }
             _ => marked_keywords(typed).unwrap_or_else(|| vec![Argument::Word(typed.clone())]),
         });
-        Call {
-            function: function.to_owned(),
-            arguments: arguments.collect(),
-        }
+        Call { function: function.to_owned(), arguments: arguments.collect() }
     }
 }
 
@@ -164,9 +145,7 @@ fn marked_keywords(typed: &str) -> Option<Vec<Argument>> {
     let Value::Map(mut keywords) = typed.contains("__kwarg__").then(|| word::read(typed))? else {
         return None;
     };
-    keywords
-        .shift_remove("__kwarg__")
-        .filter(Value::is_truthy)?;
+    keywords.shift_remove("__kwarg__").filter(Value::is_truthy)?;
     Some(
         keywords
             .into_iter()
@@ -177,13 +156,7 @@ fn marked_keywords(typed: &str) -> Option<Vec<Argument>> {
 
 /// Seconds, or a number with one of s, m, h and d.
 pub fn duration(text: &str) -> Result<Duration> {
-    let units = [
-        ("s", 1.0),
-        ("m", 60.0),
-        ("h", 3600.0),
-        ("d", 86_400.0),
-        ("", 1.0),
-    ];
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0), ("", 1.0)];
     let seconds = units
         .iter()
         .find_map(|(unit, scale)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * scale));

@@ -24,61 +24,16 @@ pub enum Program {
 
 /// Each program's word after `brine`, its name in Salt, and what it is for.
 pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
-    (
-        Program::Exec,
-        "exec",
-        Some("salt"),
-        "Run a function on minions; the word may be left out",
-    ),
-    (
-        Program::Key,
-        "key",
-        Some("salt-key"),
-        "Accept, reject and delete minions' keys",
-    ),
-    (
-        Program::Run,
-        "run",
-        Some("salt-run"),
-        "Ask the master about jobs, minions and pillar",
-    ),
-    (
-        Program::Call,
-        "call",
-        Some("salt-call"),
-        "Run a function on this machine",
-    ),
+    (Program::Exec, "exec", Some("salt"), "Run a function on minions; the word may be left out"),
+    (Program::Key, "key", Some("salt-key"), "Accept, reject and delete minions' keys"),
+    (Program::Run, "run", Some("salt-run"), "Ask the master about jobs, minions and pillar"),
+    (Program::Call, "call", Some("salt-call"), "Run a function on this machine"),
     (Program::Cp, "cp", Some("salt-cp"), "Copy files to minions"),
-    (
-        Program::Module,
-        "module",
-        None,
-        "Write, push and roll out modules",
-    ),
-    (
-        Program::Master,
-        "master",
-        Some("salt-master"),
-        "Be the master",
-    ),
-    (
-        Program::Minion,
-        "minion",
-        Some("salt-minion"),
-        "Be a minion",
-    ),
-    (
-        Program::Links,
-        "links",
-        None,
-        "Make links with Salt's program names",
-    ),
-    (
-        Program::Demo,
-        "demo",
-        None,
-        "Tour a small fleet on this machine",
-    ),
+    (Program::Module, "module", None, "Write, push and roll out modules"),
+    (Program::Master, "master", Some("salt-master"), "Be the master"),
+    (Program::Minion, "minion", Some("salt-minion"), "Be a minion"),
+    (Program::Links, "links", None, "Make links with Salt's program names"),
+    (Program::Demo, "demo", None, "Tour a small fleet on this machine"),
 ];
 
 pub struct Invocation {
@@ -91,38 +46,22 @@ pub struct Invocation {
 impl Invocation {
     pub fn of_this_process() -> Self {
         let mut invocation = Self::of_lone(Program::Exec);
-        if let Some((program, ..)) = PROGRAMS
-            .iter()
-            .find(|(_, _, salt, _)| *salt == Some(&invocation.name))
+        if let Some((program, ..)) =
+            PROGRAMS.iter().find(|(_, _, salt, _)| *salt == Some(&invocation.name))
         {
-            return Self {
-                program: *program,
-                ..invocation
-            };
+            return Self { program: *program, ..invocation };
         }
         let words = &mut invocation.words;
         if words.is_empty()
-            || words.len() == 1
-                && ["-h", "--help", "help"]
-                    .iter()
-                    .any(|help| words[0] == *help)
+            || words.len() == 1 && ["-h", "--help", "help"].iter().any(|help| words[0] == *help)
         {
             crate::terminal::say(overview());
-            std::process::exit(if words.is_empty() {
-                USAGE_ERROR.into()
-            } else {
-                0
-            });
+            std::process::exit(if words.is_empty() { USAGE_ERROR.into() } else { 0 });
         }
         // `brine -c DIR key` reads as well as `brine key -c DIR`.
-        let at = if words[0] == "-c" || words[0] == "--config-dir" {
-            2
-        } else {
-            0
-        };
-        let named = PROGRAMS
-            .iter()
-            .find(|(_, word, ..)| words.get(at).is_some_and(|given| given == word));
+        let at = if words[0] == "-c" || words[0] == "--config-dir" { 2 } else { 0 };
+        let named =
+            PROGRAMS.iter().find(|(_, word, ..)| words.get(at).is_some_and(|given| given == word));
         if let Some((program, word, ..)) = named {
             words.remove(at);
             invocation.program = *program;
@@ -135,16 +74,8 @@ impl Invocation {
     pub fn of_lone(program: Program) -> Self {
         let mut words = std::env::args_os();
         let path = words.next().unwrap_or_default();
-        let name = Path::new(&path)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        Self {
-            program,
-            name,
-            words: words.collect(),
-        }
+        let name = Path::new(&path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { program, name, words: words.collect() }
     }
 
     /// Exits, with help or with a usage error, unless the words make an `A`.
@@ -155,11 +86,7 @@ impl Invocation {
             .and_then(|mut found| A::from_arg_matches_mut(&mut found));
         parsed.unwrap_or_else(|error| {
             let _ = error.print();
-            std::process::exit(if error.use_stderr() {
-                USAGE_ERROR.into()
-            } else {
-                0
-            })
+            std::process::exit(if error.use_stderr() { USAGE_ERROR.into() } else { 0 })
         })
     }
 
@@ -179,18 +106,12 @@ impl Invocation {
 
     /// How this user would spell the runner program.
     pub fn runner(&self) -> &'static str {
-        if self.has_salts_name() {
-            "salt-run"
-        } else {
-            "brine run"
-        }
+        if self.has_salts_name() { "salt-run" } else { "brine run" }
     }
 }
 
 fn overview() -> String {
-    let programs = PROGRAMS
-        .iter()
-        .map(|(_, word, _, purpose)| format!("  {word:<8}{purpose}\n"));
+    let programs = PROGRAMS.iter().map(|(_, word, _, purpose)| format!("  {word:<8}{purpose}\n"));
     format!(
         "Usage: brine TARGET FUNCTION [ARGUMENT]...\n       brine COMMAND [--help]\n\nCommands:\n{}\n\
          Example: brine 'web*' cmd.run uptime",

@@ -18,12 +18,7 @@ pub struct OutputOptions {
     #[arg(long = "out", visible_alias = "output", value_name = "FORMAT")]
     outputter: Option<String>,
     /// Spaces to indent by; with JSON, -1 gives one line
-    #[arg(
-        long,
-        alias = "output-indent",
-        value_name = "N",
-        allow_negative_numbers = true
-    )]
+    #[arg(long, alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
     out_indent: Option<Indent>,
     /// Write the results to this file
     #[arg(long, alias = "output-file", value_name = "FILE")]
@@ -54,20 +49,13 @@ pub struct Printer {
 impl OutputOptions {
     /// Opens `--out-file` now, so that a wrong path is found before anything runs.
     pub fn printer(&self, config: &Common, default: Outputter) -> Result<Printer> {
-        let configured = config
-            .output
-            .as_ref()
-            .filter(|_| default == Outputter::Nested);
-        let outputter = self
-            .outputter
-            .as_ref()
-            .or(configured)
-            .map_or(default, |name| {
-                name.parse().unwrap_or_else(|error| {
-                    complain(format_args!("{error}; showing nested"));
-                    Outputter::Nested
-                })
-            });
+        let configured = config.output.as_ref().filter(|_| default == Outputter::Nested);
+        let outputter = self.outputter.as_ref().or(configured).map_or(default, |name| {
+            name.parse().unwrap_or_else(|error| {
+                complain(format_args!("{error}; showing nested"));
+                Outputter::Nested
+            })
+        });
         let open = |path: &PathBuf| {
             let mut options = File::options();
             options
@@ -75,9 +63,7 @@ impl OutputOptions {
                 .write(true)
                 .append(self.out_file_append)
                 .truncate(!self.out_file_append);
-            options
-                .open(path)
-                .with_context(|| format!("cannot write {}", path.display()))
+            options.open(path).with_context(|| format!("cannot write {}", path.display()))
         };
         let declined =
             self.no_color || std::env::var_os("NO_COLOR").is_some_and(|set| !set.is_empty());
@@ -85,11 +71,7 @@ impl OutputOptions {
             || (!declined && self.out_file.is_none() && io::stdout().is_terminal());
         Ok(Printer {
             outputter,
-            options: Options {
-                indent: self.out_indent,
-                color,
-                ..Options::default()
-            },
+            options: Options { indent: self.out_indent, color, ..Options::default() },
             file: self.out_file.as_ref().map(open).transpose()?,
         })
     }
@@ -97,14 +79,7 @@ impl OutputOptions {
 
 impl Printer {
     pub fn print(&self, data: &Value, failed: bool) -> Result<()> {
-        let text = render(
-            self.outputter,
-            data,
-            &Options {
-                failed,
-                ..self.options
-            },
-        );
+        let text = render(self.outputter, data, &Options { failed, ..self.options });
         let written = match self.file.as_ref() {
             Some(mut file) => file.write_all(text.as_bytes()),
             None => io::stdout().write_all(text.as_bytes()),
@@ -136,39 +111,24 @@ pub fn complain(line: impl Display) {
 
 /// Salt's prompt. An empty line takes the default; the end of input is a no.
 pub fn confirm(default: bool) -> Result<bool> {
-    let _ = write!(
-        io::stdout(),
-        "Proceed? [{}] ",
-        if default { "n/Y" } else { "N/y" }
-    );
+    let _ = write!(io::stdout(), "Proceed? [{}] ", if default { "n/Y" } else { "N/y" });
     let _ = io::stdout().flush();
     let mut answer = String::new();
     anyhow::ensure!(
         io::stdin().read_line(&mut answer)? > 0,
         "there was no answer; scripts can pass --yes"
     );
-    Ok(answer
-        .trim()
-        .chars()
-        .next()
-        .map_or(default, |first| first.eq_ignore_ascii_case(&'y')))
+    Ok(answer.trim().chars().next().map_or(default, |first| first.eq_ignore_ascii_case(&'y')))
 }
 
 /// Rows of aligned columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
     let rows: Vec<_> = rows.into_iter().collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: [usize; N] = std::array::from_fn(width);
     for row in &rows {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "));
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  "));
         say(cells.collect::<String>().trim_end());
     }
 }

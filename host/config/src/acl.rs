@@ -35,10 +35,7 @@ impl Acl {
                     target.map(|text| Expression::new(Kind::Compound, text.to_string()));
                 let target = expression.map(|expression| Target::parse(&expression, nodegroups));
                 permissions.push(Permission {
-                    users: Users {
-                        text: users.to_string(),
-                        regex: whole(&users.to_string()).ok(),
-                    },
+                    users: Users { text: users.to_string(), regex: whole(&users.to_string()).ok() },
                     target: target.transpose().map_err(|error| error.to_string())?,
                     function: whole(function.as_str().ok_or_else(|| form(function))?)?,
                 });
@@ -50,9 +47,7 @@ impl Acl {
                     continue;
                 };
                 for (target, functions) in by_target {
-                    one_or_many(functions)
-                        .iter()
-                        .try_for_each(|f| permit(Some(target), f))?;
+                    one_or_many(functions).iter().try_for_each(|f| permit(Some(target), f))?;
                 }
             }
         }
@@ -68,8 +63,7 @@ impl Acl {
     }
 
     pub fn needs_pillar(&self, user: &str) -> bool {
-        self.of(user)
-            .any(|permission| permission.target.as_ref().is_some_and(Target::needs_pillar))
+        self.of(user).any(|permission| permission.target.as_ref().is_some_and(Target::needs_pillar))
     }
 
     pub fn permits(&self, user: &str, function: &str, minion: &Candidate) -> bool {

@@ -50,9 +50,7 @@ impl Common {
     pub(crate) fn read(mut settings: Settings, folders: Folders) -> Result<Self, Error> {
         let unsupported = unsupported::find(&mut settings);
         Ok(Self {
-            log_level: settings
-                .parsed("log_level")?
-                .unwrap_or(LogLevel(LevelFilter::WARN)),
+            log_level: settings.parsed("log_level")?.unwrap_or(LogLevel(LevelFilter::WARN)),
             logs_to_file: settings.values().contains_key("log_file"),
             log_level_logfile: settings.parsed("log_level_logfile")?,
             output: settings.get("output")?,
@@ -71,9 +69,7 @@ impl Common {
     }
 
     pub fn warn_of_unknown_options(&self) {
-        self.unknown
-            .iter()
-            .for_each(|remark| tracing::warn!("{remark}"));
+        self.unknown.iter().for_each(|remark| tracing::warn!("{remark}"));
     }
 
     pub fn files(&self) -> Roots {
@@ -101,15 +97,9 @@ impl Sources {
             file_roots: settings.or("file_roots", base("srv/salt"))?,
             pillar_roots: settings.or("pillar_roots", base("srv/pillar"))?,
             pillarenv: settings.parsed("pillarenv")?,
-            nodegroups: settings
-                .with("nodegroups", Nodegroups::from_value)?
-                .unwrap_or_default(),
-            ext_pillar: settings
-                .with("ext_pillar", ExtPillar::parse_list)?
-                .unwrap_or_default(),
-            merge_strategy: settings
-                .parsed("pillar_source_merging_strategy")?
-                .unwrap_or_default(),
+            nodegroups: settings.with("nodegroups", Nodegroups::from_value)?.unwrap_or_default(),
+            ext_pillar: settings.with("ext_pillar", ExtPillar::parse_list)?.unwrap_or_default(),
+            merge_strategy: settings.parsed("pillar_source_merging_strategy")?.unwrap_or_default(),
             merge_lists: settings.or("pillar_merge_lists", false)?,
             gpg_keydir: settings.or("gpg_keydir", config.join("gpgkeys"))?,
         })

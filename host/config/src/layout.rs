@@ -34,9 +34,7 @@ pub fn default_folder() -> PathBuf {
 }
 
 fn users_own(variable: &str, below_home: &str) -> PathBuf {
-    let stated = env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
+    let stated = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let base = stated.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(below_home));
     base.join("brine")
 }
@@ -66,9 +64,7 @@ impl Folders {
             ],
         };
         let mut path = |key, default: PathBuf| {
-            Ok(settings
-                .get::<PathBuf>(key)?
-                .map_or(default, |path| under(&root, &path)))
+            Ok(settings.get::<PathBuf>(key)?.map_or(default, |path| under(&root, &path)))
         };
         Ok(Self {
             config: config.to_owned(),

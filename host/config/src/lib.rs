@@ -24,9 +24,5 @@ pub enum Error {
     #[error("{file}: {problem}")]
     File { file: PathBuf, problem: String },
     #[error("{file}: {key}: {problem}")]
-    Option {
-        file: PathBuf,
-        key: String,
-        problem: String,
-    },
+    Option { file: PathBuf, key: String, problem: String },
 }

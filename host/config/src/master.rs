@@ -46,9 +46,7 @@ impl MasterConfig {
         };
         let keep_hours = settings.seconds("keep_jobs")?.map(|hours| hours * 3600);
         let keep_jobs = settings.seconds("keep_jobs_seconds")?.or(keep_hours);
-        let nodegroups = settings
-            .with("nodegroups", Nodegroups::from_value)?
-            .unwrap_or_default();
+        let nodegroups = settings.with("nodegroups", Nodegroups::from_value)?.unwrap_or_default();
         Ok(Self {
             interface: settings.parsed("interface")?.unwrap_or(everywhere),
             publish_port: settings.port("publish_port")?.unwrap_or(4505),

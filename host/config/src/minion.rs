@@ -56,17 +56,10 @@ impl MinionConfig {
         let port = settings.port("master_port")?.unwrap_or(4506);
         let master = settings.with("master", |master| MasterAddress::parse(master, port))?;
         // Salt's way to say "no limit" is -1, and its sample config has an empty fingerprint.
-        let jobs = settings
-            .or("process_count_max", -1_i64)?
-            .try_into()
-            .ok()
-            .and_then(NonZeroUsize::new);
-        let finger = |value: &Value| {
-            value
-                .is_truthy()
-                .then(|| value.to_string().parse())
-                .transpose()
-        };
+        let jobs =
+            settings.or("process_count_max", -1_i64)?.try_into().ok().and_then(NonZeroUsize::new);
+        let finger =
+            |value: &Value| value.is_truthy().then(|| value.to_string().parse()).transpose();
         for key in ["module_publishers", "module_cap"] {
             if settings.values().get(key).is_some_and(Value::is_null) {
                 return Err(settings.error(key, "this is empty; list its entries, or take it out"));
@@ -74,10 +67,7 @@ impl MinionConfig {
         }
         Ok(Self {
             id: settings.parsed("id")?,
-            master: master.unwrap_or(MasterAddress {
-                host: "salt".to_owned(),
-                port,
-            }),
+            master: master.unwrap_or(MasterAddress { host: "salt".to_owned(), port }),
             publish_port: settings.port("publish_port")?.filter(|port| *port != 4505),
             master_finger: settings.with("master_finger", finger)?.flatten(),
             recon_max: Duration::from_millis(settings.or("recon_max", 5000_u32)?.max(100).into()),
@@ -114,23 +104,16 @@ impl MasterAddress {
             Value::List(one) if one.len() == 1 => return Self::parse(&one[0], default_port),
             Value::List(_) => return Err("a minion has one master; name one".to_owned()),
             other => {
-                return Err(format!(
-                    "expected a host's name or address, found {}",
-                    other.kind()
-                ));
+                return Err(format!("expected a host's name or address, found {}", other.kind()));
             }
         };
         let (host, port) = match text.rsplit_once(':') {
-            Some((host, port)) if text.parse::<Ipv6Addr>().is_err() && !port.ends_with(']') => (
-                host,
-                port.parse().map_err(|_| format!("{port:?} is no port"))?,
-            ),
+            Some((host, port)) if text.parse::<Ipv6Addr>().is_err() && !port.ends_with(']') => {
+                (host, port.parse().map_err(|_| format!("{port:?} is no port"))?)
+            }
             _ => (text.as_str(), default_port),
         };
-        Ok(Self {
-            host: host.trim_matches(['[', ']']).to_owned(),
-            port,
-        })
+        Ok(Self { host: host.trim_matches(['[', ']']).to_owned(), port })
     }
 }
 

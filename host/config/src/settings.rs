@@ -24,10 +24,7 @@ pub(crate) struct Settings {
 
 /// A file of YAML that holds a mapping. An absent or empty file is an empty one.
 pub fn read_yaml(file: &Path) -> Result<Map, Error> {
-    let failed = |problem: String| Error::File {
-        file: file.to_owned(),
-        problem,
-    };
+    let failed = |problem: String| Error::File { file: file.to_owned(), problem };
     let bytes = match std::fs::read(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read.map_err(|error| failed(error.to_string()))?,
@@ -36,10 +33,7 @@ pub fn read_yaml(file: &Path) -> Result<Map, Error> {
     match loaded.map_err(|error| failed(error.to_string()))? {
         Value::Null => Ok(Map::new()),
         Value::Map(map) => Ok(map),
-        other => Err(failed(format!(
-            "expected lines of `name: value`, found {}",
-            other.kind()
-        ))),
+        other => Err(failed(format!("expected lines of `name: value`, found {}", other.kind()))),
     }
 }
 
@@ -67,8 +61,7 @@ impl Settings {
             Some(Value::List(patterns)) => patterns.iter().map(Value::to_string).collect(),
             Some(pattern) => vec![pattern.to_string()],
         };
-        self.files
-            .extend(options.keys().map(|key| (key.to_string(), file.to_owned())));
+        self.files.extend(options.keys().map(|key| (key.to_string(), file.to_owned())));
         merge::recurse(&mut self.values, options, false);
         Ok(included)
     }
@@ -77,10 +70,7 @@ impl Settings {
         for pattern in patterns {
             if depth > MAX_INCLUDE_DEPTH {
                 let problem = format!("includes go deeper than {MAX_INCLUDE_DEPTH}; is it a loop?");
-                return Err(Error::File {
-                    file: from.to_owned(),
-                    problem,
-                });
+                return Err(Error::File { file: from.to_owned(), problem });
             }
             for file in expand(&from.with_file_name(pattern))? {
                 let included = self.merge_file(&file)?;
@@ -98,10 +88,7 @@ impl Settings {
     ) -> Result<Option<T>, Error> {
         self.asked_for.insert(key.to_owned());
         let value = self.values.get(key).filter(|value| !value.is_null());
-        value
-            .map(convert)
-            .transpose()
-            .map_err(|problem| self.error(key, problem))
+        value.map(convert).transpose().map_err(|problem| self.error(key, problem))
     }
 
     pub fn get<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
@@ -121,10 +108,7 @@ impl Settings {
             Value::List(_) | Value::Map(_) => {
                 Err(format!("expected one value, found {}", value.kind()))
             }
-            scalar => scalar
-                .to_string()
-                .parse()
-                .map_err(|error: T::Err| error.to_string()),
+            scalar => scalar.to_string().parse().map_err(|error: T::Err| error.to_string()),
         })
     }
 
@@ -138,10 +122,7 @@ impl Settings {
     pub fn seconds(&mut self, key: &str) -> Result<Option<Duration>, Error> {
         self.with(key, |value| match value.to_string().parse() {
             Ok(seconds @ 0.0..MAX_SECONDS) => Ok(Duration::from_secs_f64(seconds)),
-            _ => Err(format!(
-                "expected a number of seconds, found {}",
-                value.repr()
-            )),
+            _ => Err(format!("expected a number of seconds, found {}", value.repr())),
         })
     }
 
@@ -159,21 +140,12 @@ impl Settings {
 
     /// The options that nothing has asked for.
     pub fn unknown(&self) -> Vec<Error> {
-        let keys = self
-            .files
-            .keys()
-            .filter(|key| !self.asked_for.contains(*key));
+        let keys = self.files.keys().filter(|key| !self.asked_for.contains(*key));
         let remark = |key: &String| {
             let known = self.asked_for.iter().map(String::as_str);
             let hint =
                 brine_model::nearest(key, known).map(|near| format!(" (did you mean {near}?)"));
-            self.error(
-                key,
-                format!(
-                    "Brine does not know this option{}",
-                    hint.unwrap_or_default()
-                ),
-            )
+            self.error(key, format!("Brine does not know this option{}", hint.unwrap_or_default()))
         };
         keys.map(remark).collect()
     }
@@ -192,21 +164,14 @@ fn expand(pattern: &Path) -> Result<Vec<PathBuf>, Error> {
         Ok(entries) => entries,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         Err(error) => {
-            return Err(Error::File {
-                file: folder.to_owned(),
-                problem: error.to_string(),
-            });
+            return Err(Error::File { file: folder.to_owned(), problem: error.to_string() });
         }
     };
     let is_wanted =
         |name: &str| !name.starts_with('.') && glob::matches(&wanted.to_string_lossy(), name);
-    let entries = entries
-        .flatten()
-        .filter(|entry| is_wanted(&entry.file_name().to_string_lossy()));
-    let mut files: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(|path| path.is_file())
-        .collect();
+    let entries = entries.flatten().filter(|entry| is_wanted(&entry.file_name().to_string_lossy()));
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
     files.sort();
     Ok(files)
 }

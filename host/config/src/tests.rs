@@ -18,26 +18,14 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 #[test]
 fn drop_ins_override_and_merge() {
     let etc = folder(&[
-        (
-            "minion",
-            "\u{feff}id: 42\r\nmaster: a\r\ngrains: {rack: 1}\r\nroot_dir: /scratch",
-        ),
-        (
-            "minion.d/10.conf",
-            "master: '[::1]:9000'\ngrains: {role: web}\ncachedir: /cache\n",
-        ),
+        ("minion", "\u{feff}id: 42\r\nmaster: a\r\ngrains: {rack: 1}\r\nroot_dir: /scratch"),
+        ("minion.d/10.conf", "master: '[::1]:9000'\ngrains: {role: web}\ncachedir: /cache\n"),
         ("minion.d/20.conf", "# nothing yet\n"),
         ("minion.d/10.conf.orig", "master: stale\n"),
     ]);
     let config = MinionConfig::load(etc.path()).unwrap();
     assert_eq!(config.id.unwrap().as_str(), "42");
-    assert_eq!(
-        config.master,
-        MasterAddress {
-            host: "::1".into(),
-            port: 9000
-        }
-    );
+    assert_eq!(config.master, MasterAddress { host: "::1".into(), port: 9000 });
     assert_eq!(config.grains.len(), 2);
     assert_eq!(config.common.folders.cache.to_str(), Some("/scratch/cache"));
 }
@@ -45,20 +33,11 @@ fn drop_ins_override_and_merge() {
 #[test]
 fn a_wrong_value_names_its_file_and_key() {
     for (content, expected) in [
-        (
-            "ret_port: 70000",
-            "a.conf: ret_port: expected a port from 1 to 65535, found 70000",
-        ),
-        (
-            "timeout: soon",
-            "a.conf: timeout: expected a number of seconds, found 'soon'",
-        ),
+        ("ret_port: 70000", "a.conf: ret_port: expected a port from 1 to 65535, found 70000"),
+        ("timeout: soon", "a.conf: timeout: expected a number of seconds, found 'soon'"),
         ("auto_accept: maybe", "a.conf: auto_accept: invalid type"),
         ("ext_pillar: [{git: x}]", "a.conf: ext_pillar: "),
-        (
-            "publisher_acl: {ops: [{'*': [{cmd.run: {args: [ls]}}]}]}",
-            "limits on arguments",
-        ),
+        ("publisher_acl: {ops: [{'*': [{cmd.run: {args: [ls]}}]}]}", "limits on arguments"),
         ("include: a.conf", "is it a loop?"),
         ("just words", "a.conf: expected lines of `name: value`"),
     ] {
@@ -74,9 +53,7 @@ fn only_what_cannot_be_ignored_stops_the_start() {
         let config = MasterConfig::load(folder(&[("master", content)]).path()).unwrap();
         config.common.check_supported().is_ok()
     };
-    assert!(starts(
-        "worker_threads: 3\nfileserver_backend: [roots]\nmax_minions: 0"
-    ));
+    assert!(starts("worker_threads: 3\nfileserver_backend: [roots]\nmax_minions: 0"));
     assert!(!starts("fileserver_backend: [roots, gitfs]"));
     assert!(!starts("job_cache: False"));
     assert!(!starts("publisher_acl_blacklist: {modules: [cmd.run]}"));
@@ -84,21 +61,10 @@ fn only_what_cannot_be_ignored_stops_the_start() {
 
 #[test]
 fn the_acl_matches_whole_names_on_each_minion() {
-    let etc = folder(&[(
-        "master",
-        "publisher_acl:\n  ops.*: [test.ping, {'web*': [cmd.run]}]",
-    )]);
+    let etc = folder(&[("master", "publisher_acl:\n  ops.*: [test.ping, {'web*': [cmd.run]}]")]);
     let acl = MasterConfig::load(etc.path()).unwrap().publisher_acl;
     let permits = |user, function, id| {
-        acl.permits(
-            user,
-            function,
-            &Candidate {
-                id,
-                grains: None,
-                pillar: None,
-            },
-        )
+        acl.permits(user, function, &Candidate { id, grains: None, pillar: None })
     };
     assert!(permits("ops1", "test.ping", "db1"));
     assert!(permits("ops1", "cmd.run", "web1"));

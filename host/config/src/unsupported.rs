@@ -42,11 +42,7 @@ const OPTIONS: &[(&str, &str, &[&str])] = &[
     ("pillar_includes_override_sls", CHANGES_DATA, &[]),
     ("pillar_opts", CHANGES_DATA, &[]),
     ("pillarenv_from_saltenv", CHANGES_DATA, &[]),
-    (
-        "renderer",
-        CHANGES_DATA,
-        &["jinja|yaml", "jinja | yaml", "yaml_jinja"],
-    ),
+    ("renderer", CHANGES_DATA, &["jinja|yaml", "jinja | yaml", "yaml_jinja"]),
     ("svnfs_remotes", CHANGES_DATA, &[]),
     ("master_type", CHANGES_LINK, &["str"]),
     ("transport", CHANGES_LINK, &["zeromq"]),
@@ -70,11 +66,7 @@ pub(crate) fn find(settings: &mut Settings) -> Option<Error> {
         false => Err(format!("Brine cannot switch this off, and {RESTRICTS}")),
     };
     (OPTIONS.iter().find_map(&mut check))
-        .or_else(|| {
-            ALWAYS_ON
-                .iter()
-                .find_map(|key| settings.with(key, switched_off).err())
-        })
+        .or_else(|| ALWAYS_ON.iter().find_map(|key| settings.with(key, switched_off).err()))
         .or_else(|| settings.with("user", is_this_user).err())
 }
 

@@ -27,12 +27,7 @@ pub enum List {
 impl Policy {
     pub fn new(module: Module, granted: Vec<Rule>, cap: Option<Arc<[Rule]>>, minion: &str) -> Self {
         let minion = minion.to_owned();
-        Self {
-            module,
-            granted,
-            cap,
-            minion,
-        }
+        Self { module, granted, cap, minion }
     }
 
     pub fn module(&self) -> &str {

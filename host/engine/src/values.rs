@@ -20,10 +20,7 @@ pub struct Codec {
 
 impl Codec {
     pub fn new(encoding: Encoding, limits: Limits) -> Self {
-        Self {
-            encoding,
-            max_items: megabytes(limits.memory_mb) / size_of::<Value>(),
-        }
+        Self { encoding, max_items: megabytes(limits.memory_mb) / size_of::<Value>() }
     }
 
     pub fn encode(self, value: &impl Serialize) -> Result<Vec<u8>, HostError> {
@@ -34,10 +31,7 @@ impl Codec {
     }
 
     pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, HostError> {
-        let survey = Survey {
-            items_left: &Cell::new(self.max_items),
-            in_key: false,
-        };
+        let survey = Survey { items_left: &Cell::new(self.max_items), in_key: false };
         match self.encoding {
             Encoding::Msgpack => {
                 let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
@@ -102,10 +96,7 @@ impl<'de> Visitor<'de> for Survey<'_> {
         if self.in_key {
             return Err(de::Error::custom("a mapping cannot be a key"));
         }
-        let key = Self {
-            in_key: true,
-            ..self
-        };
+        let key = Self { in_key: true, ..self };
         while entries.next_entry_seed(key, self)?.is_some() {}
         Ok(())
     }
@@ -118,10 +109,7 @@ mod tests {
     use super::*;
 
     fn codecs() -> [Codec; 2] {
-        let limits = Limits {
-            memory_mb: 1,
-            ..Limits::default()
-        };
+        let limits = Limits { memory_mb: 1, ..Limits::default() };
         [Encoding::Msgpack, Encoding::Json].map(|encoding| Codec::new(encoding, limits))
     }
 

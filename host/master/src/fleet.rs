@@ -51,15 +51,8 @@ impl Member {
 
 impl Fleet {
     pub async fn load(store: Store, config: &MasterConfig) -> Result<Self> {
-        let member = |(id, facts)| {
-            (
-                id,
-                Member {
-                    facts: Some(Arc::new(facts)),
-                    ..Member::default()
-                },
-            )
-        };
+        let member =
+            |(id, facts)| (id, Member { facts: Some(Arc::new(facts)), ..Member::default() });
         Ok(Self {
             members: Shared::new(store.minions().await?.into_iter().map(member).collect()),
             arrivals: watch::Sender::default(),
@@ -75,19 +68,13 @@ impl Fleet {
     }
 
     pub fn is_connected(&self, id: &MinionId) -> bool {
-        self.members
-            .lock()
-            .get(id)
-            .is_some_and(|member| member.session.is_some())
+        self.members.lock().get(id).is_some_and(|member| member.session.is_some())
     }
 
     /// Tells the minion's session, if any, that it has something to send.
     pub fn wake(&self, id: &MinionId) {
-        if let Some(session) = self
-            .members
-            .lock()
-            .get(id)
-            .and_then(|member| member.session.as_ref())
+        if let Some(session) =
+            self.members.lock().get(id).and_then(|member| member.session.as_ref())
         {
             session.wake();
         }
@@ -103,22 +90,14 @@ impl Fleet {
 
     /// Returns the session that this one takes the place of.
     pub fn attach(&self, id: &MinionId, session: Arc<Session>) -> Option<Arc<Session>> {
-        let before = self
-            .members
-            .lock()
-            .entry(id.clone())
-            .or_default()
-            .session
-            .replace(session);
+        let before = self.members.lock().entry(id.clone()).or_default().session.replace(session);
         self.arrivals.send_replace(());
         before
     }
 
     pub fn detach(&self, id: &MinionId, session: &Arc<Session>) {
         if let Some(member) = self.members.lock().get_mut(id) {
-            member
-                .session
-                .take_if(|current| Arc::ptr_eq(current, session));
+            member.session.take_if(|current| Arc::ptr_eq(current, session));
         }
     }
 
@@ -148,19 +127,10 @@ impl Fleet {
 
     /// Compiles the minion's pillar afresh; from then on, targets match against that.
     pub async fn refresh_pillar(&self, id: &MinionId) -> Result<Arc<Value>> {
-        let facts = self
-            .member(id)
-            .facts
-            .context("its grains are not known yet")?;
-        let compiled = self
-            .compile_pillar(id, facts.clone(), None)
-            .await
-            .map(Arc::new);
+        let facts = self.member(id).facts.context("its grains are not known yet")?;
+        let compiled = self.compile_pillar(id, facts.clone(), None).await.map(Arc::new);
         let is_current = |member: &&mut Member| {
-            member
-                .facts
-                .as_ref()
-                .is_some_and(|now| Arc::ptr_eq(now, &facts))
+            member.facts.as_ref().is_some_and(|now| Arc::ptr_eq(now, &facts))
         };
         if let Some(member) = self.members.lock().get_mut(id).filter(is_current) {
             (member.pillar, member.pillar_failed) =
@@ -171,21 +141,10 @@ impl Fleet {
 
     /// Compiles the pillars that are not known. One that fails stays unknown.
     pub async fn complete_pillars(&self, ids: impl IntoIterator<Item = &MinionId>) {
-        let is_missing = |id: &&MinionId| {
-            matches!(
-                self.member(id),
-                Member {
-                    facts: Some(_),
-                    pillar: None,
-                    ..
-                }
-            )
-        };
-        let compiles: Vec<_> = ids
-            .into_iter()
-            .filter(is_missing)
-            .map(|id| self.refresh_pillar(id))
-            .collect();
+        let is_missing =
+            |id: &&MinionId| matches!(self.member(id), Member { facts: Some(_), pillar: None, .. });
+        let compiles: Vec<_> =
+            ids.into_iter().filter(is_missing).map(|id| self.refresh_pillar(id)).collect();
         futures::future::join_all(compiles).await;
     }
 
@@ -196,9 +155,8 @@ impl Fleet {
         environment: Option<String>,
     ) -> Result<Value> {
         let turn = self.compiles.clone().acquire_owned().await?;
-        let environment = environment
-            .or(facts.pillarenv.clone())
-            .or(self.default_pillarenv.clone());
+        let environment =
+            environment.or(facts.pillarenv.clone()).or(self.default_pillarenv.clone());
         let (source, owner) = (self.pillar.clone(), id.clone());
         let compiled = unblock(move || {
             // Held here, since this goes on when whoever asked has left.

@@ -61,10 +61,7 @@ impl Keyring {
 
     pub fn state(&self, id: &MinionId, key: PublicKey) -> Option<KeyState> {
         let keys = self.keys.lock();
-        keys.get(id)?
-            .iter()
-            .find(|(held, _)| *held == key)
-            .map(|(_, state)| *state)
+        keys.get(id)?.iter().find(|(held, _)| *held == key).map(|(_, state)| *state)
     }
 
     /// Sorted.
@@ -75,10 +72,7 @@ impl Keyring {
     }
 
     pub fn is_accepted(&self, id: &str) -> bool {
-        self.keys
-            .lock()
-            .get(id)
-            .is_some_and(|keys| accepted_key(keys).is_some())
+        self.keys.lock().get(id).is_some_and(|keys| accepted_key(keys).is_some())
     }
 
     /// Whether a minion may have been accepted too lately to have introduced itself.
@@ -104,10 +98,7 @@ impl Keyring {
         self.take_in_seed(id).await?;
         let _changing = self.changing.lock().await;
         let before = self.keys_of(id);
-        let own = before
-            .iter()
-            .copied()
-            .find(|(_, state)| *state != KeyState::Denied);
+        let own = before.iter().copied().find(|(_, state)| *state != KeyState::Denied);
         let after = match own {
             Some((held, _)) if held != key => {
                 own.into_iter().chain([(key, KeyState::Denied)]).collect()
@@ -135,9 +126,7 @@ impl Keyring {
         let _changing = self.changing.lock().await;
         let mut updates = BTreeMap::new();
         keys.retain(|Key { id, state, key }| {
-            let held = updates
-                .entry(id.clone())
-                .or_insert_with(|| self.keys_of(id));
+            let held = updates.entry(id.clone()).or_insert_with(|| self.keys_of(id));
             let Some(index) = held.iter().position(|entry| *entry == (*key, *state)) else {
                 return false;
             };
@@ -153,10 +142,7 @@ impl Keyring {
         });
         for Key { id, key, .. } in &keys {
             // Or the seed would come back by itself.
-            if self
-                .seed(id)
-                .is_some_and(|seed| accepted_key(&updates[id]) != Some(seed))
-            {
+            if self.seed(id).is_some_and(|seed| accepted_key(&updates[id]) != Some(seed)) {
                 let path = self.seeds.join(id.as_str());
                 std::fs::remove_file(&path).map_err(brine_model::private::naming(&path))?;
             }
@@ -177,14 +163,9 @@ impl Keyring {
         let is_disowned = |(id, after): &(&MinionId, &Keys)| {
             accepted_key(&self.keys_of(id)).is_some_and(|key| accepted_key(after) != Some(key))
         };
-        let disowned: Vec<_> = updates
-            .iter()
-            .filter(is_disowned)
-            .map(|(id, _)| id.clone())
-            .collect();
-        self.store
-            .set_keys(updates.clone().into_iter().collect(), disowned.clone())
-            .await?;
+        let disowned: Vec<_> =
+            updates.iter().filter(is_disowned).map(|(id, _)| id.clone()).collect();
+        self.store.set_keys(updates.clone().into_iter().collect(), disowned.clone()).await?;
         *self.changed_at.lock() = Instant::now();
         let mut keys = self.keys.lock();
         for (id, after) in updates {
@@ -198,11 +179,7 @@ impl Keyring {
 
     async fn take_in_seeds(&self) -> Result<(), Error> {
         for entry in self.seeds.read_dir().into_iter().flatten().flatten() {
-            if let Some(id) = entry
-                .file_name()
-                .to_str()
-                .and_then(|name| name.parse().ok())
-            {
+            if let Some(id) = entry.file_name().to_str().and_then(|name| name.parse().ok()) {
                 self.take_in_seed(&id).await?;
             }
         }
@@ -217,8 +194,7 @@ impl Keyring {
         if !self.keys_of(id).iter().any(is_decided)
             && let Some(key) = self.seed(id)
         {
-            self.commit([(id.clone(), vec![(key, KeyState::Accepted)])].into())
-                .await?;
+            self.commit([(id.clone(), vec![(key, KeyState::Accepted)])].into()).await?;
             self.changes.send_replace(());
         }
         Ok(())
@@ -226,9 +202,7 @@ impl Keyring {
 
     fn seed(&self, id: &MinionId) -> Option<PublicKey> {
         let path = Some(self.seeds.join(id.as_str())).filter(|path| path.is_file())?;
-        PublicKey::load(&path)
-            .inspect_err(|error| tracing::warn!("{error}"))
-            .ok()
+        PublicKey::load(&path).inspect_err(|error| tracing::warn!("{error}")).ok()
     }
 
     fn keys_of(&self, id: &MinionId) -> Keys {
@@ -237,15 +211,10 @@ impl Keyring {
 
     fn unaccepted_count(&self) -> usize {
         let keys = self.keys.lock();
-        keys.values()
-            .flatten()
-            .filter(|(_, state)| *state == KeyState::Unaccepted)
-            .count()
+        keys.values().flatten().filter(|(_, state)| *state == KeyState::Unaccepted).count()
     }
 }
 
 fn accepted_key(keys: &Keys) -> Option<PublicKey> {
-    keys.iter()
-        .find(|(_, state)| *state == KeyState::Accepted)
-        .map(|(key, _)| *key)
+    keys.iter().find(|(_, state)| *state == KeyState::Accepted).map(|(key, _)| *key)
 }

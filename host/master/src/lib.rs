@@ -87,13 +87,7 @@ impl Server {
             store,
         };
         raise_descriptor_limit(master.keyring.accepted().len());
-        Ok(Self {
-            master: Arc::new(master),
-            requests,
-            publications,
-            operators,
-            _lock: lock,
-        })
+        Ok(Self { master: Arc::new(master), requests, publications, operators, _lock: lock })
     }
 
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
@@ -124,10 +118,7 @@ impl OfflineKeys {
             return Ok(None);
         };
         Identity::load_or_create(&config.key_file())?;
-        Ok(Some(Self {
-            keyring: Keyring::load(store, config).await?,
-            _lock: lock,
-        }))
+        Ok(Some(Self { keyring: Keyring::load(store, config).await?, _lock: lock }))
     }
 
     pub async fn list(&self) -> Result<Vec<Key>> {
@@ -172,21 +163,14 @@ async fn wait_for_store(config: &MasterConfig) -> Result<(Store, File)> {
 fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {
     const BACKLOG: u32 = 4096;
     let address = SocketAddr::new(config.interface, port);
-    let socket = if address.is_ipv4() {
-        TcpSocket::new_v4()?
-    } else {
-        TcpSocket::new_v6()?
-    };
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(true)?;
-    socket
-        .bind(address)
-        .and_then(|()| socket.listen(BACKLOG))
-        .map_err(|error| match error.kind() {
-            ErrorKind::AddrInUse => {
-                anyhow!("{address} is in use by another program; stop that, or set `{option}`")
-            }
-            _ => anyhow!("cannot listen on {address} (`interface` and `{option}`): {error}"),
-        })
+    socket.bind(address).and_then(|()| socket.listen(BACKLOG)).map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("{address} is in use by another program; stop that, or set `{option}`")
+        }
+        _ => anyhow!("cannot listen on {address} (`interface` and `{option}`): {error}"),
+    })
 }
 
 fn raise_descriptor_limit(minions: usize) {

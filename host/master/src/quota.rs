@@ -19,10 +19,7 @@ pub struct Share<K: Hash + Eq> {
 
 impl<K: Hash + Eq + Clone> Quota<K> {
     pub fn new(each: usize) -> Self {
-        Self {
-            each,
-            held: Arc::default(),
-        }
+        Self { each, held: Arc::default() }
     }
 
     pub fn take(&self, holder: K) -> Option<Share<K>> {
@@ -30,10 +27,7 @@ impl<K: Hash + Eq + Clone> Quota<K> {
         let count =
             Some(held.entry(holder.clone()).or_default()).filter(|count| **count < self.each)?;
         *count += 1;
-        Some(Share {
-            holder,
-            held: self.held.clone(),
-        })
+        Some(Share { holder, held: self.held.clone() })
     }
 }
 

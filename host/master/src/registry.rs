@@ -115,11 +115,8 @@ impl Registry {
     pub async fn collect_blobs(&self) -> Result<u64> {
         let _changing = self.changing.lock().await;
         let catalog = self.edition().catalog.clone();
-        let needed: HashSet<_> = catalog
-            .releases()
-            .filter(|r| catalog.is_usable(r))
-            .map(|r| r.digest)
-            .collect();
+        let needed: HashSet<_> =
+            catalog.releases().filter(|r| catalog.is_usable(r)).map(|r| r.digest).collect();
         let blobs = self.blobs.clone();
         Ok(unblock(move || blobs.trim(0, |digest| needed.contains(&digest))).await??)
     }
@@ -138,9 +135,7 @@ impl Registry {
             module,
             action: note.clone(),
         };
-        self.store
-            .update_catalog(self.edition().catalog.clone(), catalog.clone(), audit)
-            .await?;
+        self.store.update_catalog(self.edition().catalog.clone(), catalog.clone(), audit).await?;
         *self.edition.lock() = Edition::new(catalog, &self.nodegroups);
         Ok(note)
     }
@@ -150,10 +145,7 @@ impl Master {
     /// The minion as `edition` needs it known. A failed pillar is not tried again here, where it
     /// would hold up every job.
     pub async fn member_for(&self, edition: &Edition, id: &MinionId) -> Member {
-        let needs_pillar = edition
-            .targets
-            .iter()
-            .any(|(_, target)| target.needs_pillar());
+        let needs_pillar = edition.targets.iter().any(|(_, target)| target.needs_pillar());
         if needs_pillar && !self.fleet.member(id).pillar_failed {
             self.fleet.complete_pillars([id]).await;
         }
@@ -171,11 +163,7 @@ impl Edition {
             }
         };
         let targets = catalog.targets().filter_map(compile).collect();
-        Arc::new(Self {
-            catalog,
-            targets,
-            sets: Shared::default(),
-        })
+        Arc::new(Self { catalog, targets, sets: Shared::default() })
     }
 
     pub fn modules_for(
@@ -185,29 +173,18 @@ impl Edition {
         interfaces: &Interfaces,
     ) -> (Digest, Arc<Modules>) {
         let matches = |wanted: &Expression| {
-            let compiled = self
-                .targets
-                .iter()
-                .find(|(expression, _)| expression == wanted);
+            let compiled = self.targets.iter().find(|(expression, _)| expression == wanted);
             let verdict =
                 compiled.and_then(|(_, target)| target.matches(&member.candidate(id)).ok());
             verdict.unwrap_or(Verdict::Unknown)
         };
-        let modules = self.catalog.modules_for(&Subject {
-            id: id.as_str(),
-            interfaces,
-            matches: &matches,
-        });
+        let modules =
+            self.catalog.modules_for(&Subject { id: id.as_str(), interfaces, matches: &matches });
         let digest = modules.digest();
         let mut sets = self.sets.lock();
         if sets.len() >= MAX_SHARED_SETS {
             sets.clear();
         }
-        (
-            digest,
-            sets.entry(digest)
-                .or_insert_with(|| Arc::new(modules))
-                .clone(),
-        )
+        (digest, sets.entry(digest).or_insert_with(|| Arc::new(modules)).clone())
     }
 }

@@ -20,10 +20,7 @@ impl Master {
     }
 
     async fn prune_jobs(&self) -> Result<(), store::Error> {
-        let keep = self
-            .config
-            .keep_jobs
-            .and_then(|age| i64::try_from(age.as_micros()).ok());
+        let keep = self.config.keep_jobs.and_then(|age| i64::try_from(age.as_micros()).ok());
         let before = Jid::from_microseconds(keep.map_or(0, |age| Jid::now().microseconds() - age));
         // A result may yet come for these. A minion that is gone for good must not pin its jobs.
         let running = self.store.running_deliveries().await?.into_iter();
@@ -31,16 +28,13 @@ impl Master {
             running.filter(|(jid, minion)| *jid >= before || self.fleet.is_connected(minion));
         let awaited: HashSet<_> = awaited.map(|(jid, _)| jid).collect();
         // They go too, but last, and only for want of room.
-        for (before, spared) in [
-            (before, Arc::new(awaited)),
-            (Jid::from_microseconds(0), Arc::default()),
-        ] {
+        for (before, spared) in
+            [(before, Arc::new(awaited)), (Jid::from_microseconds(0), Arc::default())]
+        {
             // In steps, so that new jobs are stored in between.
-            while self
-                .store
-                .prune_jobs(before, self.config.job_cache_bytes, spared.clone())
-                .await?
-            {}
+            while self.store.prune_jobs(before, self.config.job_cache_bytes, spared.clone()).await?
+            {
+            }
         }
         Ok(())
     }

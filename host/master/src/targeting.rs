@@ -25,13 +25,9 @@ impl Master {
         }
         let ids = self.keyring.accepted();
         let targeted = self.match_each(&target, &ids).await?;
-        let undecided = targeted
-            .iter()
-            .filter(|t| matches!(t.presence, Presence::Excluded(_)));
-        let newcomers: Vec<_> = undecided
-            .map(|t| t.minion.clone())
-            .filter(|id| !self.fleet.is_connected(id))
-            .collect();
+        let undecided = targeted.iter().filter(|t| matches!(t.presence, Presence::Excluded(_)));
+        let newcomers: Vec<_> =
+            undecided.map(|t| t.minion.clone()).filter(|id| !self.fleet.is_connected(id)).collect();
         if newcomers.is_empty() || !self.keyring.has_just_changed() {
             return Ok(targeted);
         }
@@ -59,29 +55,20 @@ impl Master {
                 }
                 Verdict::Unknown => undecided("its pillar does not compile"),
             };
-            targeted.push(Targeted {
-                minion: id.clone(),
-                presence,
-            });
+            targeted.push(Targeted { minion: id.clone(), presence });
         }
         Ok(targeted)
     }
 
     fn resolve_list(&self, listed: &[String]) -> Result<Vec<Targeted>, Refusal> {
-        let ids = listed
-            .iter()
-            .filter(|id| !id.is_empty())
-            .map(|id| id.parse());
+        let ids = listed.iter().filter(|id| !id.is_empty()).map(|id| id.parse());
         let ids: BTreeSet<MinionId> = ids.collect::<Result<_, _>>().map_err(malformed)?;
         let is_accepted = |id: &MinionId| self.keyring.is_accepted(id.as_str());
         if !ids.iter().any(is_accepted) {
             return Ok(Vec::new());
         }
         let targeted = |minion| match is_accepted(&minion) {
-            true => Targeted {
-                presence: self.presence(&minion),
-                minion,
-            },
+            true => Targeted { presence: self.presence(&minion), minion },
             false => Targeted {
                 presence: Presence::Excluded("it has no accepted key".to_owned()),
                 minion,
@@ -91,11 +78,7 @@ impl Master {
     }
 
     fn presence(&self, id: &MinionId) -> Presence {
-        if self.fleet.is_connected(id) {
-            Presence::Connected
-        } else {
-            Presence::Away
-        }
+        if self.fleet.is_connected(id) { Presence::Connected } else { Presence::Away }
     }
 }
 

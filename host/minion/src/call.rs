@@ -29,10 +29,7 @@ pub async fn local(
     let key = SigningKey::generate()?;
     let source = Arc::new(Local::new(id.clone(), &config, components, &key));
     let runtime = Runtime::new(id, config, source)?;
-    runtime
-        .source
-        .ask(Request::Grains(Packed::new(&runtime.facts.grains())))
-        .await?;
+    runtime.source.ask(Request::Grains(Packed::new(&runtime.facts.grains()))).await?;
     let shelf = Shelf {
         modules: runtime.source.modules().await?,
         trust: Arc::new(Trust::only(key.public())),
@@ -45,13 +42,9 @@ pub async fn with_master(config: MinionConfig, call: Call) -> Result<Outcome> {
     config.common.check_supported()?;
     let id = own_id(&config)?;
     let identity = Identity::load_or_create(&config.key_file())?;
-    let no_session = format!(
-        "no session with the master {} (--local needs none)",
-        config.master
-    );
-    let mut session = Session::open(&id, &config, &identity, Role::Caller)
-        .await
-        .context(no_session.clone())?;
+    let no_session = format!("no session with the master {} (--local needs none)", config.master);
+    let mut session =
+        Session::open(&id, &config, &identity, Role::Caller).await.context(no_session.clone())?;
     let (link, mut outbox) = Link::new();
     let runtime = Runtime::new(id, config, link)?;
     session.introduce(&runtime, None, Vec::new())?;
@@ -61,11 +54,7 @@ pub async fn with_master(config: MinionConfig, call: Call) -> Result<Outcome> {
         let Err(error) = session.converse(&mut outbox).await;
         tracing::warn!("{no_session}: {error:#}");
     });
-    let shelf = Shelf::new(
-        runtime.source.modules().await?,
-        &runtime.config,
-        signing_key,
-    );
+    let shelf = Shelf::new(runtime.source.modules().await?, &runtime.config, signing_key);
     Ok(run(&runtime, shelf, call).await)
 }
 
@@ -78,13 +67,5 @@ async fn run(runtime: &Arc<Runtime>, shelf: Shelf, call: Call) -> Outcome {
         functions: vec![call.function.clone()],
         arguments: Vec::new(),
     };
-    execute(
-        runtime,
-        shelf,
-        &Job {
-            record,
-            calls: vec![call],
-        },
-    )
-    .await
+    execute(runtime, shelf, &Job { record, calls: vec![call] }).await
 }

@@ -72,9 +72,7 @@ impl Facts {
     }
 
     pub async fn refresh_pillar(&self) -> Result<()> {
-        self.fetch_pillar(&mut *self.pillar.lock().await)
-            .await
-            .map(drop)
+        self.fetch_pillar(&mut *self.pillar.lock().await).await.map(drop)
     }
 
     /// Gathers the grains again, after storing or removing one if `change` says so. No other
@@ -94,9 +92,7 @@ impl Facts {
     pub async fn refresh_grains(&self, change: Option<(String, Option<Value>)>) -> Result<()> {
         let _changing = self.reload_grains(change).await?;
         let grains = self.grains();
-        self.source
-            .ask(Request::Grains(Packed::new(&grains)))
-            .await?;
+        self.source.ask(Request::Grains(Packed::new(&grains))).await?;
         // Pillar depends on grains. If it fails, whoever reads it next is told why.
         let _ = self.refresh_pillar().await;
         Ok(())
@@ -131,9 +127,7 @@ impl Origin {
             return self.combine(stored, configured);
         };
         ensure!(
-            configured
-                .get(&*name)
-                .is_none_or(|fixed| Some(fixed) == value.as_ref()),
+            configured.get(&*name).is_none_or(|fixed| Some(fixed) == value.as_ref()),
             "the grain {name:?} is set in the minion's config, which has the last word; change it there"
         );
         match value {

@@ -35,24 +35,15 @@ impl FileCache {
     }
 
     pub async fn list(&self, environment: String, prefix: String) -> Result<Listing> {
-        match self
-            .source
-            .ask(Request::Files(FileRequest::List {
-                environment,
-                prefix,
-            }))
-            .await?
-        {
+        match self.source.ask(Request::Files(FileRequest::List { environment, prefix })).await? {
             Response::Files { files, directories } => Ok(Listing { files, directories }),
             _ => Err(SourceError::Unexpected.into()),
         }
     }
 
     pub async fn describe(&self, environment: &str, path: &str) -> Result<Option<FileInfo>> {
-        let request = FileRequest::Describe {
-            environment: environment.to_owned(),
-            path: path.to_owned(),
-        };
+        let request =
+            FileRequest::Describe { environment: environment.to_owned(), path: path.to_owned() };
         match self.source.ask(Request::Files(request)).await? {
             Response::File(found) => Ok(found),
             _ => Err(SourceError::Unexpected.into()),
@@ -99,7 +90,5 @@ impl FileCache {
 }
 
 fn has_digest(path: &Path, digest: Digest) -> bool {
-    File::open(path)
-        .and_then(Digest::of_reader)
-        .is_ok_and(|found| found == digest)
+    File::open(path).and_then(Digest::of_reader).is_ok_and(|found| found == digest)
 }

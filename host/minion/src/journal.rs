@@ -49,14 +49,9 @@ impl Journal {
                 std::fs::remove_file(file.path())?;
             } else if let Ok(id) = name.parse() {
                 // Whatever happened to a damaged entry's job, it must not run again.
-                let damaged = Entry {
-                    stage: Stage::Accepted,
-                    remember_for: Duration::from_hours(24),
-                };
-                entries.push((
-                    id,
-                    from_msgpack(&std::fs::read(file.path())?).unwrap_or(damaged),
-                ));
+                let damaged =
+                    Entry { stage: Stage::Accepted, remember_for: Duration::from_hours(24) };
+                entries.push((id, from_msgpack(&std::fs::read(file.path())?).unwrap_or(damaged)));
             }
         }
         Ok(entries)

@@ -47,19 +47,12 @@ struct Slot {
 impl Shelf {
     /// Publishers in the minion's own config take the place of the master's key.
     pub fn new(modules: Arc<Modules>, config: &MinionConfig, master_key: PublisherKey) -> Self {
-        let trust = config
-            .module_publishers
-            .clone()
-            .unwrap_or_else(|| Trust::only(master_key));
-        Self {
-            modules,
-            trust: Arc::new(trust),
-        }
+        let trust = config.module_publishers.clone().unwrap_or_else(|| Trust::only(master_key));
+        Self { modules, trust: Arc::new(trust) }
     }
 
     pub fn check(&self, name: &ModuleName, entry: &Entry) -> Result<(), Untrusted> {
-        self.trust
-            .check_signatures(name, entry.digest, &entry.signatures, &self.modules.revoked)
+        self.trust.check_signatures(name, entry.digest, &entry.signatures, &self.modules.revoked)
     }
 }
 
@@ -81,11 +74,7 @@ impl Library {
             shelf.check(name, entry)?;
             let slot = self.slot(entry.digest);
             let compile = || async {
-                anyhow::Ok(
-                    self.engine
-                        .load(&self.verified(shelf, name, entry).await?)
-                        .await?,
-                )
+                anyhow::Ok(self.engine.load(&self.verified(shelf, name, entry).await?).await?)
             };
             let module = slot.loaded.get_or_try_init(compile).await?;
             ensure!(
@@ -107,31 +96,20 @@ impl Library {
         let before = self.unready.borrow().get(name).cloned();
         let verified = self.verified(shelf, name, entry).await;
         self.report(name, before);
-        Ok(verified
-            .with_context(|| refused(name, entry))?
-            .manifest()
-            .clone())
+        Ok(verified.with_context(|| refused(name, entry))?.manifest().clone())
     }
 
     /// Lets go of what the set no longer names, and notes what it lacks.
     pub fn adopt(&self, shelf: &Shelf) {
-        let named: HashSet<_> = shelf
-            .modules
-            .entries
-            .values()
-            .map(|entry| entry.digest)
-            .collect();
+        let named: HashSet<_> = shelf.modules.entries.values().map(|entry| entry.digest).collect();
         self.slots.lock().retain(|digest, _| named.contains(digest));
         let state = |(name, entry): (&ModuleName, &Entry)| match shelf.check(name, entry) {
             Err(reason) => Some((name.clone(), Readiness::Refused(reason.to_string()))),
             Ok(()) => (!self.engine.is_compiled(entry.digest))
                 .then(|| (name.clone(), Readiness::NotFetched)),
         };
-        self.unready
-            .send_replace(shelf.modules.entries.iter().filter_map(state).collect());
-        if let Err(error) = self
-            .blobs
-            .trim(self.blob_limit_bytes, |digest| named.contains(&digest))
+        self.unready.send_replace(shelf.modules.entries.iter().filter_map(state).collect());
+        if let Err(error) = self.blobs.trim(self.blob_limit_bytes, |digest| named.contains(&digest))
         {
             tracing::warn!("Cannot trim the module cache: {error}");
         }
@@ -180,17 +158,11 @@ impl Library {
             None => self.fetch(name, entry).await?,
         };
         self.report(name, Some(Readiness::Compiling));
-        let (blobs, shelf, name, signatures) = (
-            self.blobs.clone(),
-            shelf.clone(),
-            name.clone(),
-            entry.signatures.clone(),
-        );
+        let (blobs, shelf, name, signatures) =
+            (self.blobs.clone(), shelf.clone(), name.clone(), entry.signatures.clone());
         unblock(move || {
             let module =
-                shelf
-                    .trust
-                    .verify(&name, digest, &signatures, &shelf.modules.revoked, bytes)?;
+                shelf.trust.verify(&name, digest, &signatures, &shelf.modules.revoked, bytes)?;
             if is_new {
                 blobs.put(module.bytes())?;
             }
@@ -200,17 +172,10 @@ impl Library {
     }
 
     async fn fetch(&self, name: &ModuleName, entry: &Entry) -> Result<Vec<u8>> {
-        ensure!(
-            entry.size <= MAX_MODULE_BYTES as u64,
-            InvalidComponent::TooLarge
-        );
+        ensure!(entry.size <= MAX_MODULE_BYTES as u64, InvalidComponent::TooLarge);
         let digest = entry.digest;
         let mut chunks = pin!(
-            self.source
-                .chunks(entry.size, move |offset| Request::ModuleChunk {
-                    digest,
-                    offset
-                })
+            self.source.chunks(entry.size, move |offset| Request::ModuleChunk { digest, offset })
         );
         let mut bytes = Vec::with_capacity(entry.size as usize);
         while let Some(chunk) = chunks.try_next().await? {
@@ -228,12 +193,10 @@ impl Library {
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let result = work.await;
-        let reason = result.as_ref().err().map(|error| {
-            format!("{error:#}")
-                .chars()
-                .take(MAX_REASON_CHARS)
-                .collect()
-        });
+        let reason = result
+            .as_ref()
+            .err()
+            .map(|error| format!("{error:#}").chars().take(MAX_REASON_CHARS).collect());
         self.report(name, reason.map(Readiness::Refused));
         result.with_context(|| refused(name, entry))
     }

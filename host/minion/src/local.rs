@@ -70,11 +70,7 @@ impl Local {
             }
             Request::Modules => Response::Modules(self.modules.clone()),
             Request::ModuleChunk { digest, offset } => {
-                let bytes = self
-                    .components
-                    .get(&digest)
-                    .context("no such module")?
-                    .bytes();
+                let bytes = self.components.get(&digest).context("no such module")?.bytes();
                 let rest = bytes.get(usize::try_from(offset)?..).unwrap_or_default();
                 Response::Chunk(rest[..rest.len().min(CHUNK_BYTES)].to_vec().into())
             }
@@ -86,8 +82,7 @@ impl Local {
 impl Source for Local {
     fn ask(&self, request: Request) -> BoxFuture<'_, Result<Response, SourceError>> {
         Box::pin(async {
-            self.answer(request)
-                .map_err(|error| SourceError::Refused(format!("{error:#}")))
+            self.answer(request).map_err(|error| SourceError::Refused(format!("{error:#}")))
         })
     }
 }

@@ -41,16 +41,10 @@ impl Running {
 
     pub fn enter(&self, record: JobRecord) -> Place<'_> {
         let key = (record.jid, record.id);
-        let status = Arc::new(Status {
-            record,
-            queued: AtomicBool::new(false),
-            killed: Notify::new(),
-        });
+        let status =
+            Arc::new(Status { record, queued: AtomicBool::new(false), killed: Notify::new() });
         self.jobs.lock().insert(key, status.clone());
-        Place {
-            running: self,
-            status,
-        }
+        Place { running: self, status }
     }
 
     pub fn list_except(&self, own: JobId) -> Vec<brine_engine::Job> {
@@ -66,12 +60,7 @@ impl Running {
                 queued: status.queued.load(Ordering::Relaxed),
             }
         };
-        self.jobs
-            .lock()
-            .values()
-            .filter(|status| status.record.id != own)
-            .map(describe)
-            .collect()
+        self.jobs.lock().values().filter(|status| status.record.id != own).map(describe).collect()
     }
 
     pub fn kill(&self, jid: Jid) -> bool {
@@ -84,11 +73,7 @@ impl Running {
 impl Place<'_> {
     /// Waits, first come first served, and shows as queued meanwhile.
     pub async fn turn(&self, immediate: bool) -> SemaphorePermit<'_> {
-        let lane = if immediate {
-            &self.running.immediate
-        } else {
-            &self.running.ordinary
-        };
+        let lane = if immediate { &self.running.immediate } else { &self.running.ordinary };
         self.status.queued.store(true, Ordering::Relaxed);
         let turn = lane.acquire().await.expect("the lanes are never closed");
         self.status.queued.store(false, Ordering::Relaxed);

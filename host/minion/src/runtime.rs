@@ -34,9 +34,7 @@ impl Runtime {
             cache_dir: config.compiled_cache.clone(),
             cache_limit_bytes: config.module_cache_bytes,
             // This very program, even after an upgrade has replaced its file.
-            compiler: ["/proc/self/exe", COMPILE_COMMAND]
-                .map(OsString::from)
-                .into(),
+            compiler: ["/proc/self/exe", COMPILE_COMMAND].map(OsString::from).into(),
         })?;
         Ok(Arc::new(Self {
             facts: Facts::gather(&id, &config, source.clone())?,
@@ -57,13 +55,8 @@ pub fn own_id(config: &MinionConfig) -> Result<MinionId> {
     }
     let file = config.common.folders.config.join("minion_id");
     let saved = std::fs::read(&file).unwrap_or_default();
-    match brine_yaml::decode(&saved)
-        .with_context(|| file.display().to_string())?
-        .trim()
-    {
-        "" => crate::grains::fqdn()
-            .parse()
-            .context("set `id` in the minion's config"),
+    match brine_yaml::decode(&saved).with_context(|| file.display().to_string())?.trim() {
+        "" => crate::grains::fqdn().parse().context("set `id` in the minion's config"),
         id => id.parse().with_context(|| file.display().to_string()),
     }
 }

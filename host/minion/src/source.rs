@@ -40,11 +40,9 @@ impl dyn Source {
     ) -> impl Stream<Item = Result<Vec<u8>, SourceError>> + Send + 'a {
         let asked = stream::iter((0..size).step_by(CHUNK_BYTES))
             .map(move |offset| self.ask(request(offset)));
-        asked
-            .buffered(CHUNK_WINDOW)
-            .map(|response| match response? {
-                Response::Chunk(bytes) if bytes.len() <= CHUNK_BYTES => Ok(bytes.into_vec()),
-                _ => Err(SourceError::Unexpected),
-            })
+        asked.buffered(CHUNK_WINDOW).map(|response| match response? {
+            Response::Chunk(bytes) if bytes.len() <= CHUNK_BYTES => Ok(bytes.into_vec()),
+            _ => Err(SourceError::Unexpected),
+        })
     }
 }

@@ -24,18 +24,11 @@ pub enum BindError {
     #[error("it takes at most {0} positional argument{s}", s = if *.0 == 1 { "" } else { "s" })]
     TooMany(usize),
     #[error("it has no argument '{name}'{}", .nearest.as_ref().map(|near| format!("; did you mean '{near}'?")).unwrap_or_default())]
-    UnknownKeyword {
-        name: String,
-        nearest: Option<String>,
-    },
+    UnknownKeyword { name: String, nearest: Option<String> },
     #[error("the argument '{0}' is given twice, by position and by name")]
     Twice(String),
     #[error("the argument '{name}' must be {wanted}, not {found}")]
-    WrongKind {
-        name: String,
-        wanted: &'static str,
-        found: &'static str,
-    },
+    WrongKind { name: String, wanted: &'static str, found: &'static str },
 }
 
 #[derive(Clone, Copy)]
@@ -76,11 +69,7 @@ impl Call {
             let value = convert(raw, parameter)?;
             let sensitive = parameter.sensitive || is_secret_keyword(name);
             shown_keywords.insert(name.into(), as_shown(&value, sensitive));
-            let place = if own.is_some() {
-                &mut by_name
-            } else {
-                &mut others
-            };
+            let place = if own.is_some() { &mut by_name } else { &mut others };
             place.insert(name.into(), value);
         }
         if !shown_keywords.is_empty() {
@@ -139,10 +128,7 @@ impl Call {
 }
 
 fn is_single(parameter: &&Parameter) -> bool {
-    matches!(
-        parameter.style,
-        ParameterStyle::Required | ParameterStyle::Optional
-    )
+    matches!(parameter.style, ParameterStyle::Required | ParameterStyle::Optional)
 }
 
 fn by_position(function: &Function) -> impl Iterator<Item = &Parameter> {
@@ -167,11 +153,7 @@ fn is_secret_keyword(name: &str) -> bool {
 }
 
 fn as_shown(value: &Value, sensitive: bool) -> Value {
-    if sensitive {
-        WITHHELD.into()
-    } else {
-        value.clone()
-    }
+    if sensitive { WITHHELD.into() } else { value.clone() }
 }
 
 fn convert(raw: Raw, parameter: &Parameter) -> Result<Value, BindError> {
@@ -202,11 +184,7 @@ fn convert(raw: Raw, parameter: &Parameter) -> Result<Value, BindError> {
         (Kind::Boolean, other) => ("True or False", other.kind()),
     };
     let name = parameter.name.clone();
-    Err(BindError::WrongKind {
-        name,
-        wanted,
-        found,
-    })
+    Err(BindError::WrongKind { name, wanted, found })
 }
 
 #[cfg(test)]

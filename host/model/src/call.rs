@@ -30,27 +30,18 @@ impl Call {
 
     /// The module's name and the function's own.
     pub fn split(&self) -> (&str, &str) {
-        self.function
-            .split_once('.')
-            .unwrap_or((&self.function, ""))
+        self.function.split_once('.').unwrap_or((&self.function, ""))
     }
 
     /// What to say when this function is not in `manifest`, which is that of its module or of
     /// the module with the nearest name.
     pub fn not_available(&self, manifest: Option<&Manifest>) -> String {
         let suggestion = manifest.and_then(|manifest| {
-            let names = manifest
-                .functions
-                .iter()
-                .map(|function| function.name.as_str());
+            let names = manifest.functions.iter().map(|function| function.name.as_str());
             let function = nearest(self.split().1, names)?;
             Some(format!(" Did you mean '{}.{function}'?", manifest.name))
         });
-        format!(
-            "'{}' is not available.{}",
-            self.function,
-            suggestion.unwrap_or_default()
-        )
+        format!("'{}' is not available.{}", self.function, suggestion.unwrap_or_default())
     }
 }
 
@@ -60,9 +51,7 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
     if typed.len() > LONGEST_COMPARED {
         return None;
     }
-    let slips = names
-        .into_iter()
-        .map(|name| (strsim::osa_distance(typed, name), name));
+    let slips = names.into_iter().map(|name| (strsim::osa_distance(typed, name), name));
     let (distance, name) = slips.min()?;
     (distance <= (typed.len() / 3).max(1)).then_some(name)
 }

@@ -26,9 +26,6 @@ impl Add<Duration> for BootTime {
     type Output = Self;
 
     fn add(self, span: Duration) -> Self {
-        Self(
-            self.0
-                .saturating_add(span.as_millis().try_into().unwrap_or(u64::MAX)),
-        )
+        Self(self.0.saturating_add(span.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 }

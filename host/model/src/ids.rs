@@ -41,9 +41,7 @@ pub enum InvalidId {
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     use ring::rand::{SecureRandom, SystemRandom};
     let mut bytes = [0; N];
-    SystemRandom::new()
-        .fill(&mut bytes)
-        .expect("the system gives random numbers");
+    SystemRandom::new().fill(&mut bytes).expect("the system gives random numbers");
     bytes
 }
 
@@ -141,13 +139,9 @@ impl FromStr for Jid {
                 return None;
             }
             let spelled = format!("{}T{}.{}", &text[..8], &text[8..14], &text[14..]);
-            TimeZone::UTC
-                .to_timestamp(spelled.parse::<DateTime>().ok()?)
-                .ok()
+            TimeZone::UTC.to_timestamp(spelled.parse::<DateTime>().ok()?).ok()
         };
-        parse()
-            .map(Self)
-            .ok_or_else(|| InvalidId::Jid(text.to_owned()))
+        parse().map(Self).ok_or_else(|| InvalidId::Jid(text.to_owned()))
     }
 }
 
@@ -179,19 +173,7 @@ mod tests {
     #[test]
     fn a_minion_id_is_never_a_path() {
         let long = "a".repeat(256);
-        for id in [
-            "",
-            ".",
-            "..",
-            "../x",
-            "a/b",
-            "a\\b",
-            "a\0",
-            "a\nb",
-            "\u{1b}[2J",
-            "-rf",
-            &long,
-        ] {
+        for id in ["", ".", "..", "../x", "a/b", "a\\b", "a\0", "a\nb", "\u{1b}[2J", "-rf", &long] {
             assert!(id.parse::<MinionId>().is_err(), "{id:?}");
         }
         for id in ["web1", "base_lab_Leaf1", "db-1.example.com", "żółw", "::1"] {

@@ -40,9 +40,7 @@ pub fn create(path: &Path, content: &[u8]) -> io::Result<()> {
 
 /// A new file in `folder`, which vanishes unless it is persisted.
 pub fn partial_in(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(PARTIAL_PREFIX)
-        .tempfile_in(folder)
+    tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(folder)
 }
 
 /// Takes the lock at `path` until the file is dropped; `None` if another process holds it.
@@ -66,10 +64,8 @@ pub fn trim(folder: &Path, limit: u64, needed: impl Fn(&str) -> bool) -> io::Res
         let Ok(metadata) = entry.metadata() else {
             continue;
         };
-        let (name, modified) = (
-            entry.file_name().to_string_lossy().into_owned(),
-            metadata.modified()?,
-        );
+        let (name, modified) =
+            (entry.file_name().to_string_lossy().into_owned(), metadata.modified()?);
         let abandoned = modified.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
         total += metadata.len();
         if !needed(&name) && (abandoned || !name.starts_with(PARTIAL_PREFIX)) {
@@ -99,8 +95,6 @@ fn synced_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    let parent = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty());
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
 }

@@ -122,20 +122,12 @@ impl<'a> Client<'a> {
 }
 
 fn stated_digest(response: &Response) -> Option<Digest> {
-    response
-        .headers("docker-content-digest")
-        .next()?
-        .parse()
-        .ok()
+    response.headers("docker-content-digest").next()?.parse().ok()
 }
 
 fn check(what: &'static str, expected: Option<Digest>, found: Digest) -> Result<(), Error> {
     match expected {
-        Some(expected) if expected != found => Err(Error::WrongDigest {
-            what,
-            expected,
-            found,
-        }),
+        Some(expected) if expected != found => Err(Error::WrongDigest { what, expected, found }),
         _ => Ok(()),
     }
 }

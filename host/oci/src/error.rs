@@ -30,11 +30,7 @@ pub enum Error {
     #[error("{what} is larger than the limit of {limit} bytes")]
     TooLarge { what: &'static str, limit: u64 },
     #[error("{what} should have the digest {expected}, but has {found}")]
-    WrongDigest {
-        what: &'static str,
-        expected: Digest,
-        found: Digest,
-    },
+    WrongDigest { what: &'static str, expected: Digest, found: Digest },
     #[error("the module is not of the size that its manifest states, {0} bytes")]
     WrongSize(u64),
     #[error("this is no WebAssembly artifact: {0}")]

@@ -85,10 +85,7 @@ impl Login {
         url.query_pairs_mut()
             .extend_pairs(service.map(|service| ("service", service)))
             .append_pair("scope", &self.scope);
-        let login = self.basic.clone().map(|header| Authorization {
-            origin: url.origin(),
-            header,
-        });
+        let login = self.basic.clone().map(|header| Authorization { origin: url.origin(), header });
         let response = transport.send(&Request::new(Method::GET, url), login.as_ref())?;
         let json = match response.status() {
             200 => response.read(MAX_TOKEN_BYTES)?.unwrap_or_default(),
@@ -118,10 +115,7 @@ pub fn challenges(header: &str) -> Vec<Challenge> {
         let (head, value) = item.split_once('=').unzip();
         let mut words = (head.unwrap_or(&item).split_whitespace()).map(str::to_ascii_lowercase);
         let name = value.and_then(|_| words.next_back());
-        found.extend(words.next().map(|scheme| Challenge {
-            scheme,
-            parameters: Vec::new(),
-        }));
+        found.extend(words.next().map(|scheme| Challenge { scheme, parameters: Vec::new() }));
         if let (Some(challenge), Some(name), Some(value)) = (found.last_mut(), name, value) {
             challenge.parameters.push((name, value.trim().to_owned()));
         }

@@ -30,9 +30,7 @@ impl Reference {
         let (path, pin) = split(path, '@');
         let digest = |pin: &str| pin.parse().ok().filter(|_| pin.starts_with("sha256:"));
         let no_digest = || Error::Reference("its pin is not sha256: and 64 hex digits");
-        let pin = pin
-            .map(|pin| digest(pin).ok_or_else(no_digest))
-            .transpose()?;
+        let pin = pin.map(|pin| digest(pin).ok_or_else(no_digest)).transpose()?;
 
         let (repository, tag) = split(path, ':');
         require(
@@ -56,10 +54,7 @@ impl Reference {
         // No tag can hold a plus sign.
         let tag = (self.tag.clone()).unwrap_or_else(|| version.replace('+', "_"));
         require(is_tag(&tag), "the module's version is no tag: give one")?;
-        Ok(Self {
-            tag: Some(tag),
-            ..self.clone()
-        })
+        Ok(Self { tag: Some(tag), ..self.clone() })
     }
 
     pub fn repository(&self) -> &str {

@@ -49,9 +49,7 @@ impl Transport {
         if roots.is_empty() && !options.plain_http {
             return Err(Error::NoRoots);
         }
-        let roots = roots
-            .iter()
-            .map(|der| Certificate::from_der(der).to_owned());
+        let roots = roots.iter().map(|der| Certificate::from_der(der).to_owned());
         Ok(Self::trusting(roots.collect(), reference, options))
     }
 
@@ -78,10 +76,7 @@ impl Transport {
         if reference.is_loopback() {
             config = config.proxy(None);
         }
-        Self {
-            agent: config.build().new_agent(),
-            plain_http: options.plain_http,
-        }
+        Self { agent: config.build().new_agent(), plain_http: options.plain_http }
     }
 
     pub fn send(
@@ -135,12 +130,7 @@ impl Transport {
 
 impl Request<'_> {
     pub fn new(method: Method, url: Url) -> Self {
-        Self {
-            method,
-            url,
-            accept: "*/*",
-            body: None,
-        }
+        Self { method, url, accept: "*/*", body: None }
     }
 }
 

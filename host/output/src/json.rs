@@ -14,11 +14,7 @@ pub fn render(data: &Value, indent: Option<Indent>) -> String {
         Some(Indent::Spaces(spaces)) => Some(spaces.into()),
         Some(Indent::Pretty) | None => Some(4),
     };
-    let mut json = Json {
-        out: String::new(),
-        step,
-        sort_keys: indent == Some(Indent::Pretty),
-    };
+    let mut json = Json { out: String::new(), step, sort_keys: indent == Some(Indent::Pretty) };
     json.value(data, 0);
     json.out
 }
@@ -37,11 +33,7 @@ impl Json {
                 self.collection(['[', ']'], items.iter().map(|item| (None, item)), depth)
             }
             Value::Map(map) => {
-                let entries = if self.sort_keys {
-                    sorted(map)
-                } else {
-                    map.iter().collect()
-                };
+                let entries = if self.sort_keys { sorted(map) } else { map.iter().collect() };
                 let entries = entries.into_iter().map(|(key, value)| (Some(key), value));
                 self.collection(['{', '}'], entries, depth);
             }
@@ -88,12 +80,9 @@ impl Json {
         let text = match (value, bare(value)) {
             (_, Some(word)) => word.into(),
             (Value::Float(number), _) if number.is_nan() => "NaN".into(),
-            (Value::Float(number), _) => if *number > 0.0 {
-                "Infinity"
-            } else {
-                "-Infinity"
+            (Value::Float(number), _) => {
+                if *number > 0.0 { "Infinity" } else { "-Infinity" }.into()
             }
-            .into(),
             _ => printed(value),
         };
         self.out.push('"');

@@ -38,11 +38,7 @@ pub fn render(outputter: Outputter, data: &Value, options: &Options) -> String {
     };
     let mut text = shaped.unwrap_or_else(|| nested::render(data, options));
     // In YAML, a last character such as a no-break space is data.
-    let kept = if outputter == Outputter::Yaml {
-        text.trim_ascii_end()
-    } else {
-        text.trim_end()
-    };
+    let kept = if outputter == Outputter::Yaml { text.trim_ascii_end() } else { text.trim_end() };
     text.truncate(kept.len());
     if !text.is_empty() {
         text.push('\n');
@@ -52,14 +48,8 @@ pub fn render(outputter: Outputter, data: &Value, options: &Options) -> String {
 
 fn yaml(data: &Value, indent: Option<Indent>) -> String {
     let style = match indent {
-        Some(Indent::Spaces(spaces)) => Style {
-            indent: spaces.into(),
-            ..Style::default()
-        },
-        Some(Indent::Compact) => Style {
-            layout: Layout::Flow,
-            ..Style::default()
-        },
+        Some(Indent::Spaces(spaces)) => Style { indent: spaces.into(), ..Style::default() },
+        Some(Indent::Compact) => Style { layout: Layout::Flow, ..Style::default() },
         Some(Indent::Pretty) | None => Style::default(),
     };
     brine_yaml::dump(data, &style)

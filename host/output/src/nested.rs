@@ -7,10 +7,7 @@ use crate::page::{Color, Page};
 use crate::text::{as_text, inert, inert_but_colors, label, lines};
 
 pub fn render(data: &Value, options: &Options) -> String {
-    let mut tree = Tree {
-        page: Page::new(options.color),
-        options,
-    };
+    let mut tree = Tree { page: Page::new(options.color), options };
     tree.value(data, 0, "");
     tree.page.text
 }
@@ -26,20 +23,15 @@ impl Tree<'_> {
             (_, Some(text)) => self.text(text, indent, bullet),
             (Value::List(items), _) => self.list(items, indent),
             (Value::Map(map), _) => self.map(map, indent),
-            _ => self
-                .page
-                .line(indent, Color::LIGHT_YELLOW, &[bullet, &value.to_string()]),
+            _ => self.page.line(indent, Color::LIGHT_YELLOW, &[bullet, &value.to_string()]),
         }
     }
 
     fn text(&mut self, text: &str, indent: usize, bullet: &str) {
         let hanging = " ".repeat(bullet.len());
         for (index, line) in lines(text).enumerate() {
-            let line = if self.options.keep_colors {
-                inert_but_colors(line).into()
-            } else {
-                inert(line)
-            };
+            let line =
+                if self.options.keep_colors { inert_but_colors(line).into() } else { inert(line) };
             self.page.line(
                 indent,
                 Color::GREEN,
@@ -51,8 +43,7 @@ impl Tree<'_> {
     fn list(&mut self, items: &[Value], indent: usize) {
         for item in items {
             if matches!(item, Value::List(_) | Value::Map(_)) {
-                self.page
-                    .line(indent, self.red_if_failed(Color::GREEN), &["|_"]);
+                self.page.line(indent, self.red_if_failed(Color::GREEN), &["|_"]);
                 self.value(item, indent + 2, "");
             } else {
                 self.value(item, indent, "- ");
@@ -72,11 +63,7 @@ impl Tree<'_> {
     }
 
     fn red_if_failed(&self, color: Color) -> Color {
-        if self.options.failed {
-            Color::RED
-        } else {
-            color
-        }
+        if self.options.failed { Color::RED } else { color }
     }
 }
 

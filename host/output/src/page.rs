@@ -30,10 +30,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(colored: bool) -> Self {
-        Self {
-            text: String::new(),
-            colored,
-        }
+        Self { text: String::new(), colored }
     }
 
     pub fn line(&mut self, indent: usize, color: Color, pieces: &[&str]) {

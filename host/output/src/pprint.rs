@@ -17,10 +17,7 @@ pub fn render(data: &Value, indent: Option<Indent>) -> String {
         Some(Indent::Spaces(spaces)) => spaces.into(),
         _ => 1,
     };
-    let mut printer = Printer {
-        out: String::new(),
-        step,
-    };
+    let mut printer = Printer { out: String::new(), step };
     match data {
         // At the top, a string in pieces needs parentheses.
         Value::Str(text) if one_line(data, WIDTH).is_none() => {
@@ -68,11 +65,7 @@ impl Printer {
             }
             let lead = lead(*key);
             self.out += &lead;
-            let trailing = if index + 1 == entries.len() {
-                trailing
-            } else {
-                1
-            };
+            let trailing = if index + 1 == entries.len() { trailing } else { 1 };
             self.value(value, column + lead.chars().count(), trailing);
         }
         self.out.push(close);
@@ -83,26 +76,13 @@ type Entry<'a> = (Option<&'a Value>, &'a Value);
 
 fn parts(collection: &Value) -> (char, Vec<Entry<'_>>, char) {
     match collection {
-        Value::Map(map) => (
-            '{',
-            sorted(map).into_iter().map(|(k, v)| (Some(k), v)).collect(),
-            '}',
-        ),
-        list => (
-            '[',
-            list.as_list()
-                .into_iter()
-                .flatten()
-                .map(|item| (None, item))
-                .collect(),
-            ']',
-        ),
+        Value::Map(map) => ('{', sorted(map).into_iter().map(|(k, v)| (Some(k), v)).collect(), '}'),
+        list => ('[', list.as_list().into_iter().flatten().map(|item| (None, item)).collect(), ']'),
     }
 }
 
 fn lead(key: Option<&Value>) -> String {
-    key.map(|key| format!("{}: ", key.repr()))
-        .unwrap_or_default()
+    key.map(|key| format!("{}: ", key.repr())).unwrap_or_default()
 }
 
 /// `value` on one line, if that fits in `room`. Gives up as soon as it cannot.
@@ -134,11 +114,7 @@ fn pieces(text: &str, room: usize, trailing: usize) -> Vec<String> {
     for line in lines_with_ends(text) {
         for word in words(line) {
             let next = end + word.len();
-            let room = if next == text.len() {
-                room.saturating_sub(trailing)
-            } else {
-                room
-            };
+            let room = if next == text.len() { room.saturating_sub(trailing) } else { room };
             if start < end && literal(&text[start..next]).chars().count() > room {
                 pieces.push(literal(&text[start..end]));
                 start = end;
@@ -154,9 +130,7 @@ fn pieces(text: &str, room: usize, trailing: usize) -> Vec<String> {
 /// Each word with the spaces that follow it.
 fn words(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let rest = line
-            .trim_start_matches(|c: char| !c.is_whitespace())
-            .trim_start();
+        let rest = line.trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
         let word = &line[..line.len() - rest.len()];
         line = rest;
         (!word.is_empty()).then_some(word)

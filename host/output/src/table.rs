@@ -55,36 +55,19 @@ fn table(page: &mut Page, items: &[Value], indent: usize) -> Option<()> {
         return None;
     }
     let rows: Vec<_> = rows.iter().map(|row| wrap_row(row, columns)).collect();
-    let widest = |column: usize| {
-        rows.iter()
-            .flatten()
-            .map(|line| line[column].chars().count())
-            .max()
-    };
+    let widest =
+        |column: usize| rows.iter().flatten().map(|line| line[column].chars().count()).max();
     let widths: Vec<_> = (0..columns).filter_map(widest).collect();
-    let rule = "-".repeat(
-        widths
-            .iter()
-            .map(|width| width + " | ".len())
-            .sum::<usize>()
-            + 1,
-    );
+    let rule = "-".repeat(widths.iter().map(|width| width + " | ".len()).sum::<usize>() + 1);
     let height: usize = rows.iter().map(|lines| lines.len() + 1).sum();
-    if height
-        .saturating_mul(rule.len())
-        .saturating_add(page.text.len())
-        > MAX_CHARACTERS
-    {
+    if height.saturating_mul(rule.len()).saturating_add(page.text.len()) > MAX_CHARACTERS {
         return None;
     }
     page.line(indent, Color::LIGHT_GRAY, &[&rule]);
     for lines in &rows {
         for line in lines {
-            let cells: Vec<_> = line
-                .iter()
-                .zip(&widths)
-                .map(|(cell, &width)| center(cell, width))
-                .collect();
+            let cells: Vec<_> =
+                line.iter().zip(&widths).map(|(cell, &width)| center(cell, width)).collect();
             page.line(indent, Color::WHITE, &["| ", &cells.join(" | "), " |"]);
         }
         page.line(indent, Color::LIGHT_GRAY, &[&rule]);
@@ -96,16 +79,12 @@ fn table(page: &mut Page, items: &[Value], indent: usize) -> Option<()> {
 fn rows(items: &[Value]) -> Option<Vec<Row>> {
     let cell = |value| as_text(value).map(|text| inert(text).into_owned());
     match items.first() {
-        Some(Value::Map(_)) => records(
-            &items
-                .iter()
-                .map(Value::as_map)
-                .collect::<Option<Vec<_>>>()?,
-        ),
-        Some(Value::List(_)) => items
-            .iter()
-            .map(|item| item.as_list()?.iter().map(cell).collect())
-            .collect(),
+        Some(Value::Map(_)) => {
+            records(&items.iter().map(Value::as_map).collect::<Option<Vec<_>>>()?)
+        }
+        Some(Value::List(_)) => {
+            items.iter().map(|item| item.as_list()?.iter().map(cell).collect()).collect()
+        }
         _ => items.iter().map(|item| Some(vec![cell(item)?])).collect(),
     }
 }
@@ -119,18 +98,10 @@ fn records(records: &[&Map]) -> Option<Vec<Row>> {
     }
     let keys: Vec<_> = sorted(&keys).into_iter().map(|(key, _)| key).collect();
     let cell = |value: Option<&Value>| value.map(|value| inert(&printed(value)).into_owned());
-    let row = |record: &&Map| {
-        keys.iter()
-            .map(|&key| cell(record.get(key)).unwrap_or_default())
-            .collect()
-    };
+    let row =
+        |record: &&Map| keys.iter().map(|&key| cell(record.get(key)).unwrap_or_default()).collect();
     let headings = keys.iter().map(|key| title(&label(key))).collect();
-    Some(
-        [headings]
-            .into_iter()
-            .chain(records.iter().map(row))
-            .collect(),
-    )
+    Some([headings].into_iter().chain(records.iter().map(row)).collect())
 }
 
 /// `mac_address` as `Mac Address`.
@@ -149,13 +120,10 @@ fn title(key: &str) -> String {
 
 /// The lines of a row. As in Salt, there are only as many as its shortest cell has.
 fn wrap_row(row: &Row, columns: usize) -> Vec<Row> {
-    let cells: Vec<_> = (0..columns)
-        .map(|at| wrap(row.get(at).map_or("", String::as_str)))
-        .collect();
+    let cells: Vec<_> =
+        (0..columns).map(|at| wrap(row.get(at).map_or("", String::as_str))).collect();
     let height = cells.iter().map(Vec::len).min().unwrap_or(0);
-    (0..height)
-        .map(|line| cells.iter().map(|cell| cell[line].clone()).collect())
-        .collect()
+    (0..height).map(|line| cells.iter().map(|cell| cell[line].clone()).collect()).collect()
 }
 
 fn wrap(cell: &str) -> Vec<String> {

@@ -18,13 +18,7 @@ fn corrected(id: &str, recorded: &str) -> String {
         "out-txt-escape" => "web1: a?[31mred\tb\nweb1: c\n".into(),
         "out-table-scalar" => "sw1:\n----------\n    text\n".into(),
         "out-table-ragged" => {
-            let rows = [
-                "",
-                "    | A | B |\n",
-                "    | 1 | 2 |\n",
-                "    | 3 |   |\n",
-                "",
-            ];
+            let rows = ["", "    | A | B |\n", "    | 1 | 2 |\n", "    | 3 |   |\n", ""];
             format!("sw1:\n----------\n{}", rows.join("    ---------\n"))
         }
         // Salt did put these cells under the right headings.
@@ -52,11 +46,8 @@ fn replays_the_recorded_cases() {
             Some(_) => corrected(text("id"), text("text")),
             None => text("text").into(),
         };
-        let shown = render(
-            text("outputter").parse().unwrap(),
-            case.get("value").unwrap(),
-            &options,
-        );
+        let shown =
+            render(text("outputter").parse().unwrap(), case.get("value").unwrap(), &options);
         assert_eq!(shown, expected, "{}", text("id"));
     }
 }
@@ -69,36 +60,20 @@ fn plain(outputter: Outputter, data: Map) -> String {
 fn json_stays_valid_for_what_it_lacks() {
     let data =
         map! { 1 => f64::NAN, true => Value::Bytes(vec![0xff]), Value::Null => f64::NEG_INFINITY };
-    let options = Options {
-        indent: Some(Indent::Compact),
-        ..Options::default()
-    };
+    let options = Options { indent: Some(Indent::Compact), ..Options::default() };
     let expected = r#"{"1": "NaN", "true": "b'\\xff'", "null": "-Infinity"}"#;
-    assert_eq!(
-        render(Outputter::Json, &data.into(), &options).trim_end(),
-        expected
-    );
+    assert_eq!(render(Outputter::Json, &data.into(), &options).trim_end(), expected);
 }
 
 #[test]
 fn a_key_cannot_pose_as_another_minion() {
-    assert_eq!(
-        plain(Outputter::Nested, map! { "a\ndb1" => 1 }),
-        "a?db1:\n    1\n"
-    );
+    assert_eq!(plain(Outputter::Nested, map! { "a\ndb1" => 1 }), "a?db1:\n    1\n");
 }
 
 #[test]
 fn keeping_colors_keeps_no_other_escape() {
-    let options = Options {
-        keep_colors: true,
-        ..Options::default()
-    };
-    let shown = render(
-        Outputter::Nested,
-        &"\x1b[1;31ma\x1b[2J\x1b]0;b\x07".into(),
-        &options,
-    );
+    let options = Options { keep_colors: true, ..Options::default() };
+    let shown = render(Outputter::Nested, &"\x1b[1;31ma\x1b[2J\x1b]0;b\x07".into(), &options);
     assert_eq!(shown, "\x1b[1;31ma?[2J?]0;b?\n");
 }
 
@@ -107,30 +82,15 @@ fn data_of_the_wrong_shape_is_shown_nested() {
     let sparse: Value = (0..3000).map(|key| map! { key => 1 }).collect();
     for data in [map! { "web1" => vec![1, 2] }, map! { "web1" => sparse }] {
         for outputter in [Outputter::Table, Outputter::Key] {
-            assert_eq!(
-                plain(outputter, data.clone()),
-                plain(Outputter::Nested, data.clone())
-            );
+            assert_eq!(plain(outputter, data.clone()), plain(Outputter::Nested, data.clone()));
         }
     }
 }
 
 #[test]
 fn bad_options_say_what_is_allowed() {
-    assert!(
-        "xml"
-            .parse::<Outputter>()
-            .unwrap_err()
-            .to_string()
-            .contains("nested, json")
-    );
-    assert!(
-        "999"
-            .parse::<Indent>()
-            .unwrap_err()
-            .to_string()
-            .contains("up to 255")
-    );
+    assert!("xml".parse::<Outputter>().unwrap_err().to_string().contains("nested, json"));
+    assert!("999".parse::<Indent>().unwrap_err().to_string().contains("up to 255"));
 }
 
 fn any_text() -> impl Strategy<Value = Value> {
@@ -139,11 +99,7 @@ fn any_text() -> impl Strategy<Value = Value> {
 }
 
 fn any_value() -> impl Strategy<Value = Value> {
-    let scalar = prop_oneof![
-        Just(Value::Null),
-        any::<i64>().prop_map(Value::from),
-        any_text()
-    ];
+    let scalar = prop_oneof![Just(Value::Null), any::<i64>().prop_map(Value::from), any_text()];
     scalar.prop_recursive(4, 20, 4, |inner| {
         prop_oneof![
             vec(inner.clone(), 0..4).prop_map(Value::List),

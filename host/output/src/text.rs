@@ -19,9 +19,7 @@ pub fn inert_but_colors(text: &str) -> String {
     let mut safe = inert(pieces.next().unwrap_or_default()).into_owned();
     for piece in pieces {
         let is_color = piece.strip_prefix('[').is_some_and(|codes| {
-            codes
-                .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
-                .starts_with('m')
+            codes.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m')
         });
         safe.push(if is_color { '\x1b' } else { '?' });
         safe += &inert(piece);

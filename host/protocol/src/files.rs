@@ -9,19 +9,9 @@ use crate::link::{CHUNK_BYTES, Response};
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileRequest {
-    List {
-        environment: String,
-        prefix: String,
-    },
-    Describe {
-        environment: String,
-        path: String,
-    },
-    Chunk {
-        environment: String,
-        path: String,
-        offset: u64,
-    },
+    List { environment: String, prefix: String },
+    Describe { environment: String, path: String },
+    Chunk { environment: String, path: String, offset: u64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,15 +25,9 @@ impl FileRequest {
     /// Blocks on the disk.
     pub fn answer_from(self, roots: &Roots) -> Result<Response, brine_roots::FileError> {
         Ok(match self {
-            Self::List {
-                environment,
-                prefix,
-            } => {
+            Self::List { environment, prefix } => {
                 let listing = roots.list(&environment, &prefix)?;
-                Response::Files {
-                    files: listing.files,
-                    directories: listing.dirs,
-                }
+                Response::Files { files: listing.files, directories: listing.dirs }
             }
             Self::Describe { environment, path } => {
                 Response::File(roots.describe(&environment, &path)?.map(|file| FileInfo {
@@ -52,15 +36,9 @@ impl FileRequest {
                     mode: file.mode,
                 }))
             }
-            Self::Chunk {
-                environment,
-                path,
-                offset,
-            } => Response::Chunk(
-                roots
-                    .read_at(&environment, &path, offset, CHUNK_BYTES)?
-                    .into(),
-            ),
+            Self::Chunk { environment, path, offset } => {
+                Response::Chunk(roots.read_at(&environment, &path, offset, CHUNK_BYTES)?.into())
+            }
         })
     }
 }

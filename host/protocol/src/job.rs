@@ -70,11 +70,7 @@ impl Outcome {
 
     pub fn returned(value: &Value, retcode: i32) -> Self {
         Self {
-            state: if retcode == 0 {
-                State::Done
-            } else {
-                State::Failed
-            },
+            state: if retcode == 0 { State::Done } else { State::Failed },
             retcode,
             value: Packed::new(value),
             returned: true,
@@ -85,11 +81,7 @@ impl Outcome {
 
     /// An end without a value from the function.
     pub fn because(state: State, reason: impl Display) -> Self {
-        Self {
-            state,
-            returned: false,
-            ..Self::returned(&reason.to_string().into(), 1)
-        }
+        Self { state, returned: false, ..Self::returned(&reason.to_string().into(), 1) }
     }
 
     /// This outcome as it may rest on a disk.
@@ -98,21 +90,14 @@ impl Outcome {
             true => Packed::new(&WITHHELD.into()),
             false => self.value.clone(),
         };
-        Self {
-            value,
-            modules: self.modules.clone(),
-            ..*self
-        }
+        Self { value, modules: self.modules.clone(), ..*self }
     }
 }
 
 impl State {
     /// Whether the minion itself has said how the job ended.
     pub fn is_answer(self) -> bool {
-        !matches!(
-            self,
-            Self::NotDelivered | Self::StillRunning | Self::ContactLost
-        )
+        !matches!(self, Self::NotDelivered | Self::StillRunning | Self::ContactLost)
     }
 }
 

@@ -217,10 +217,7 @@ pub struct MinionModules {
 
 impl Refusal {
     pub fn new(kind: RefusalKind, message: impl ToString) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-        }
+        Self { kind, message: message.to_string() }
     }
 
     pub fn no_match() -> Self {

@@ -55,10 +55,7 @@ impl<'a> Build<'a> {
         cargo.args(packages.iter().flat_map(|name| ["--package", name]));
         let program = compiler.cargo;
         let status = cargo.status();
-        if !status
-            .map_err(|cause| Error::NoProgram { program, cause })?
-            .success()
-        {
+        if !status.map_err(|cause| Error::NoProgram { program, cause })?.success() {
             return Err(Error::Failed);
         }
         let outputs = target_dir.join(self.target.triple()).join(PROFILE);

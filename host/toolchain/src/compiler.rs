@@ -35,10 +35,7 @@ impl Compiler {
                 .installed()
                 .and_then(|bin| Self::if_able(bin.join("cargo"), bin.join("rustc"), build)),
         };
-        let none = |reasons: String| Error::NoCompiler {
-            target: build.target,
-            reasons,
-        };
+        let none = |reasons: String| Error::NoCompiler { target: build.target, reasons };
         if let Some(compiler) = routes.iter().find_map(installed) {
             return Ok(compiler);
         }
@@ -77,20 +74,13 @@ impl Compiler {
         // The folder can choose the toolchain, through `rust-toolchain.toml`.
         ask.current_dir(build.workspace_root);
         ask.args(["--print=sysroot", "--print=target-libdir"]);
-        let answer = ask
-            .args(["--target", build.target.triple()])
-            .output()
-            .ok()?;
+        let answer = ask.args(["--target", build.target.triple()]).output().ok()?;
         let answer = String::from_utf8(answer.stdout).ok()?;
         let (sysroot, libraries) = answer.trim_end().split_once('\n')?;
         let mut libraries = Path::new(libraries).read_dir().ok()?.flatten();
         let has_std =
             libraries.any(|file| file.file_name().to_string_lossy().starts_with("libstd"));
-        has_std.then(|| Self {
-            cargo,
-            rustc,
-            sysroot: sysroot.into(),
-        })
+        has_std.then(|| Self { cargo, rustc, sysroot: sysroot.into() })
     }
 }
 

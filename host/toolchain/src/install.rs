@@ -66,9 +66,7 @@ impl Conda {
             self.prefix.display()
         );
         let log = cache.join("micromamba.log");
-        run(micromamba, CONDA_TIME_LIMIT, &log, || {
-            (build.announce)(&news)
-        })?;
+        run(micromamba, CONDA_TIME_LIMIT, &log, || (build.announce)(&news))?;
         fs::write(self.marker(), "").map_err(|error| format!("{}: {error}", self.prefix.display()))
     }
 

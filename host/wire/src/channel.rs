@@ -38,13 +38,7 @@ impl<T: Transport> Channel<T> {
     pub const MAX_FRAME_BYTES: usize = 1 + PART_BYTES + TAG_BYTES;
 
     pub(crate) fn new(transport: T, noise: TransportState) -> Self {
-        Self {
-            transport,
-            noise,
-            waiting: VecDeque::new(),
-            unacknowledged: 0,
-            arriving: Vec::new(),
-        }
+        Self { transport, noise, waiting: VecDeque::new(), unacknowledged: 0, arriving: Vec::new() }
     }
 
     pub fn transport(&mut self) -> &mut T {
@@ -73,10 +67,7 @@ impl<T: Transport> Channel<T> {
         let message = match record[..length].split_first() {
             Some((&WHOLE, packed)) => unpack(packed),
             Some((&kind @ (PART | LAST_PART), part)) => {
-                check_size(
-                    (self.arriving.len() + part.len()) as u64,
-                    MAX_MESSAGE_BYTES + 1,
-                )?;
+                check_size((self.arriving.len() + part.len()) as u64, MAX_MESSAGE_BYTES + 1)?;
                 self.arriving.extend_from_slice(part);
                 self.send_record(PART_RECEIVED, &[])?;
                 if kind == PART {

@@ -56,19 +56,13 @@ impl Dealer {
                 && sending.send(frame.into()).await.is_ok()
             {}
         });
-        Ok(Self {
-            incoming: Incoming { socket, events },
-            outgoing,
-            _sender: sender,
-        })
+        Ok(Self { incoming: Incoming { socket, events }, outgoing, _sender: sender })
     }
 }
 
 impl Transport for Dealer {
     fn send(&mut self, frame: Vec<u8>) -> Result<(), Error> {
-        self.outgoing
-            .unbounded_send(frame)
-            .map_err(|_| Error::Closed)
+        self.outgoing.unbounded_send(frame).map_err(|_| Error::Closed)
     }
 
     async fn receive(&mut self) -> Result<Bytes, Error> {

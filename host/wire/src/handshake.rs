@@ -69,9 +69,7 @@ impl<T: Transport> Handshake<T> {
 
     async fn receive(&mut self, prefix: &[u8]) -> Result<Vec<u8>, Error> {
         let frame = self.transport.receive().await?;
-        let message = frame
-            .strip_prefix(prefix)
-            .ok_or(Error::Protocol("this is not Brine"))?;
+        let message = frame.strip_prefix(prefix).ok_or(Error::Protocol("this is not Brine"))?;
         let mut payload = vec![0; MAX_HANDSHAKE_BYTES];
         let length = self.noise.read_message(message, &mut payload)?;
         payload.truncate(length);
@@ -79,17 +77,11 @@ impl<T: Transport> Handshake<T> {
     }
 
     fn peer_key(&self) -> Result<PublicKey, Error> {
-        let key = self
-            .noise
-            .get_remote_static()
-            .and_then(|key| key.try_into().ok());
+        let key = self.noise.get_remote_static().and_then(|key| key.try_into().ok());
         key.map(PublicKey).ok_or(Error::Forged)
     }
 
     fn finish(self) -> Result<Channel<T>, Error> {
-        Ok(Channel::new(
-            self.transport,
-            self.noise.into_transport_mode()?,
-        ))
+        Ok(Channel::new(self.transport, self.noise.into_transport_mode()?))
     }
 }

@@ -32,9 +32,7 @@ pub struct Fingerprint([u8; 32]);
 
 impl Identity {
     pub fn generate() -> Self {
-        Self {
-            seed: random_bytes(),
-        }
+        Self { seed: random_bytes() }
     }
 
     /// Reads the key file, which is first made if there is none.
@@ -63,10 +61,7 @@ impl Identity {
     }
 
     pub fn derive(&self, purpose: &str) -> [u8; 32] {
-        let tag = hmac::sign(
-            &hmac::Key::new(hmac::HMAC_SHA256, &self.seed),
-            purpose.as_bytes(),
-        );
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.seed), purpose.as_bytes());
         first_32(tag.as_ref())
     }
 
@@ -97,24 +92,17 @@ impl PublicKey {
 }
 
 fn first_32(bytes: &[u8]) -> [u8; 32] {
-    *bytes
-        .first_chunk()
-        .expect("hashes and keys are 32 bytes long")
+    *bytes.first_chunk().expect("hashes and keys are 32 bytes long")
 }
 
 fn read_key(path: &Path, prefix: &str) -> io::Result<[u8; 32]> {
     let content = std::fs::read(path).map_err(private::naming(path))?;
     let text = String::from_utf8_lossy(&content);
-    let digits = text
-        .trim_start_matches('\u{feff}')
-        .trim()
-        .strip_prefix(prefix);
-    digits
-        .and_then(|digits| FromHex::from_hex(digits).ok())
-        .ok_or_else(|| {
-            let problem = format!("this is no Brine key: expected `{prefix}` and 64 hex digits");
-            private::naming(path)(io::Error::new(ErrorKind::InvalidData, problem))
-        })
+    let digits = text.trim_start_matches('\u{feff}').trim().strip_prefix(prefix);
+    digits.and_then(|digits| FromHex::from_hex(digits).ok()).ok_or_else(|| {
+        let problem = format!("this is no Brine key: expected `{prefix}` and 64 hex digits");
+        private::naming(path)(io::Error::new(ErrorKind::InvalidData, problem))
+    })
 }
 
 impl Display for PublicKey {

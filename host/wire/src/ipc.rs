@@ -19,15 +19,9 @@ impl SocketPath {
             (Some(folder), Some(name)) if path.as_os_str().len() > MAX_PATH_BYTES => {
                 let folder = File::open(folder)?;
                 let by_descriptor = format!("/proc/self/fd/{}", folder.as_raw_fd());
-                Self {
-                    spelling: Path::new(&by_descriptor).join(name),
-                    _folder: Some(folder),
-                }
+                Self { spelling: Path::new(&by_descriptor).join(name), _folder: Some(folder) }
             }
-            _ => Self {
-                spelling: path.to_owned(),
-                _folder: None,
-            },
+            _ => Self { spelling: path.to_owned(), _folder: None },
         })
     }
 }

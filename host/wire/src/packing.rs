@@ -36,9 +36,7 @@ pub(crate) fn unpack<M: DeserializeOwned>(packed: &[u8]) -> Result<M, Error> {
             let (size, block) = lz4_flex::block::uncompressed_size(sized).map_err(damaged)?;
             let limit = MAX_MESSAGE_BYTES.min(block.len().saturating_mul(MAX_COMPRESSION_RATIO));
             let size = check_size(size as u64, limit)?;
-            Ok(from_msgpack(
-                &lz4_flex::block::decompress(block, size).map_err(damaged)?,
-            )?)
+            Ok(from_msgpack(&lz4_flex::block::decompress(block, size).map_err(damaged)?)?)
         }
         _ => Err(Error::Protocol("a message has an unknown packing")),
     }
@@ -59,9 +57,6 @@ mod tests {
     #[test]
     fn a_claimed_size_is_not_believed() {
         let bomb = [LZ4, 0, 0, 0, 1, 0x10, b'a'];
-        assert!(matches!(
-            unpack::<String>(&bomb),
-            Err(Error::TooLarge { .. })
-        ));
+        assert!(matches!(unpack::<String>(&bomb), Err(Error::TooLarge { .. })));
     }
 }

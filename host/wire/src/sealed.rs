@@ -32,20 +32,13 @@ pub struct Vault(LessSafeKey);
 
 impl Ticket {
     pub fn issue() -> Self {
-        Self {
-            topic: hex::encode(random_bytes::<8>()),
-            key: random_bytes(),
-        }
+        Self { topic: hex::encode(random_bytes::<8>()), key: random_bytes() }
     }
 }
 
 impl Sealer {
     pub fn new(ticket: &Ticket) -> Self {
-        Self {
-            topic: ticket.topic.clone(),
-            key: cipher(&ticket.key),
-            count: 0,
-        }
+        Self { topic: ticket.topic.clone(), key: cipher(&ticket.key), count: 0 }
     }
 
     /// The frame starts with the topic, as ZeroMQ's subscribers expect.
@@ -56,13 +49,7 @@ impl Sealer {
 
     pub fn open<M: DeserializeOwned>(&mut self, frame: &[u8]) -> Result<M, Error> {
         let nonce = self.next_nonce();
-        open(
-            &self.key,
-            nonce,
-            frame
-                .strip_prefix(self.topic.as_bytes())
-                .ok_or(Error::Forged)?,
-        )
+        open(&self.key, nonce, frame.strip_prefix(self.topic.as_bytes()).ok_or(Error::Forged)?)
     }
 
     fn next_nonce(&mut self) -> [u8; NONCE_LEN] {
@@ -123,14 +110,8 @@ mod tests {
         let ticket = Ticket::issue();
         let frame = Sealer::new(&ticket).seal(&"job").unwrap();
 
-        let same_topic = Ticket {
-            topic: ticket.topic.clone(),
-            ..Ticket::issue()
-        };
-        assert!(matches!(
-            Sealer::new(&same_topic).open::<String>(&frame),
-            Err(Error::Forged)
-        ));
+        let same_topic = Ticket { topic: ticket.topic.clone(), ..Ticket::issue() };
+        assert!(matches!(Sealer::new(&same_topic).open::<String>(&frame), Err(Error::Forged)));
 
         let mut minion = Sealer::new(&ticket);
         assert_eq!(minion.open::<String>(&frame).unwrap(), "job");

@@ -101,21 +101,11 @@ impl Change {
 impl Catalog {
     /// Makes this build's release the newest bundled one. Operators' choices lie above it.
     pub fn bundle(&mut self, mut release: Release) {
-        let module = self
-            .modules
-            .entry(release.manifest.name.clone())
-            .or_default();
-        if let Some(index) = module
-            .releases
-            .iter()
-            .position(|r| r.digest == release.digest)
-        {
+        let module = self.modules.entry(release.manifest.name.clone()).or_default();
+        if let Some(index) = module.releases.iter().position(|r| r.digest == release.digest) {
             let known = module.releases.remove(index);
             release.removed = known.removed;
-            known
-                .signatures
-                .into_iter()
-                .for_each(|signature| release.add_signature(signature));
+            known.signatures.into_iter().for_each(|signature| release.add_signature(signature));
         }
         module.releases.push(release);
     }
@@ -127,28 +117,19 @@ impl Catalog {
         if let Some(bad) = release.signatures.iter().find(|s| !s.is_valid_for(digest)) {
             return Err(Refused::BadSignature(bad.key));
         }
-        let known = self
-            .modules
-            .get(&name)
-            .and_then(|module| module.release(digest));
+        let known = self.modules.get(&name).and_then(|module| module.release(digest));
         if self.is_revoked(&release) || known.is_some_and(|known| self.is_revoked(known)) {
             return Err(Refused::Revoked(name, version));
         }
         let releases = &mut self.modules.entry(name.clone()).or_default().releases;
-        match releases
-            .iter_mut()
-            .find(|r| r.digest == digest || r.version == version)
-        {
+        match releases.iter_mut().find(|r| r.digest == digest || r.version == version) {
             Some(known) if known.digest != digest => {
                 return Err(Refused::VersionTaken(name, version));
             }
             Some(known) => {
                 known.removed = false;
                 version = known.version.clone();
-                release
-                    .signatures
-                    .into_iter()
-                    .for_each(|s| known.add_signature(s));
+                release.signatures.into_iter().for_each(|s| known.add_signature(s));
             }
             None => releases.push(release),
         }
@@ -162,11 +143,7 @@ impl Catalog {
     /// After an error the catalog may be half changed: apply changes to a copy.
     pub fn apply(&mut self, change: Change) -> Result<String, Refused> {
         match change {
-            Change::Rollout {
-                name,
-                version,
-                audience,
-            } => {
+            Change::Rollout { name, version, audience } => {
                 let digest = self.usable(&name, &version)?;
                 let note = format!("Rolled {name}@{version} out to {audience}");
                 self.module(&name)?.rollout = Some(Rollout { digest, audience });
@@ -175,12 +152,7 @@ impl Catalog {
             Change::Promote { name, version } => self.promote(name, version),
             Change::Rollback { name } => self.roll_back(name),
             Change::Remove { name, version } => self.remove(name, version),
-            Change::Grant {
-                name,
-                target,
-                clear,
-                add,
-            } => self.grant(name, target, clear, add),
+            Change::Grant { name, target, clear, add } => self.grant(name, target, clear, add),
             Change::Unbundle { name } => self.unbundle(name),
             Change::ResetGrants { name } => {
                 self.module(&name)?.grants.clear();
@@ -192,22 +164,17 @@ impl Catalog {
             }
             Change::RevokeDigest(digest) => {
                 self.revoked.digests.insert(digest);
-                Ok(
-                    match self.releases().find(|release| release.digest == digest) {
-                        Some(found) => format!(
-                            "Revoked {}@{} ({digest})",
-                            found.manifest.name, found.version
-                        ),
-                        None => format!("Revoked {digest}, which is not in the registry"),
-                    },
-                )
+                Ok(match self.releases().find(|release| release.digest == digest) {
+                    Some(found) => {
+                        format!("Revoked {}@{} ({digest})", found.manifest.name, found.version)
+                    }
+                    None => format!("Revoked {digest}, which is not in the registry"),
+                })
             }
             Change::RevokeKey(key) => {
                 self.revoked.keys.insert(key);
                 let count = self.releases().filter(|r| r.publisher == Some(key)).count();
-                Ok(format!(
-                    "Revoked {key}; releases that it published: {count}"
-                ))
+                Ok(format!("Revoked {key}; releases that it published: {count}"))
             }
             Change::Endorse(signatures) => self.endorse(signatures),
         }
@@ -215,10 +182,7 @@ impl Catalog {
 
     fn promote(&mut self, name: ModuleName, version: Option<Version>) -> Result<String, Refused> {
         let module = self.module(&name)?;
-        let rolled_out = module
-            .rollout
-            .as_ref()
-            .and_then(|rollout| module.release(rollout.digest));
+        let rolled_out = module.rollout.as_ref().and_then(|rollout| module.release(rollout.digest));
         let version = version.or_else(|| Some(rolled_out?.version.clone()));
         let version = version.ok_or_else(|| Refused::NoRollout(name.clone()))?;
         let digest = self.usable(&name, &version)?;
@@ -230,9 +194,7 @@ impl Catalog {
         let current = |catalog: &Self| catalog.current(name.as_str()).map(|r| r.version.clone());
         if self.module(&name)?.rollout.take().is_some() {
             let staying = current(self).map_or("no release".to_owned(), |v| format!("{name}@{v}"));
-            return Ok(format!(
-                "Ended the rollout of {name}; the fleet has {staying}"
-            ));
+            return Ok(format!("Ended the rollout of {name}; the fleet has {staying}"));
         }
         let before = current(self);
         // Releases that were revoked or removed lie in between.
@@ -252,17 +214,10 @@ impl Catalog {
             None => !release.bundled,
         };
         let mut removed = Vec::new();
-        for release in module
-            .releases
-            .iter_mut()
-            .filter(is_named)
-            .filter(|r| !r.removed)
-        {
+        for release in module.releases.iter_mut().filter(is_named).filter(|r| !r.removed) {
             release.removed = true;
             module.promoted.retain(|digest| *digest != release.digest);
-            module
-                .rollout
-                .take_if(|rollout| rollout.digest == release.digest);
+            module.rollout.take_if(|rollout| rollout.digest == release.digest);
             removed.push(format!("{name}@{}", release.version));
         }
         match version {
@@ -274,23 +229,15 @@ impl Catalog {
 
     fn unbundle(&mut self, name: ModuleName) -> Result<String, Refused> {
         let module = self.module(&name)?;
-        let bundled: Vec<_> = module
-            .releases
-            .iter()
-            .filter(|r| r.bundled)
-            .map(|r| r.digest)
-            .collect();
+        let bundled: Vec<_> =
+            module.releases.iter().filter(|r| r.bundled).map(|r| r.digest).collect();
         if bundled.is_empty() {
             return Err(Refused::NotBundled(name));
         }
         module.unbundled = true;
         module.promoted.retain(|digest| !bundled.contains(digest));
-        module
-            .rollout
-            .take_if(|rollout| bundled.contains(&rollout.digest));
-        Ok(format!(
-            "Removed the bundled {name}; `promote {name}@VERSION` brings it back"
-        ))
+        module.rollout.take_if(|rollout| bundled.contains(&rollout.digest));
+        Ok(format!("Removed the bundled {name}; `promote {name}@VERSION` brings it back"))
     }
 
     fn grant(
@@ -300,24 +247,11 @@ impl Catalog {
         clear: Vec<Capability>,
         add: Vec<Rule>,
     ) -> Result<String, Refused> {
-        let module = self
-            .modules
-            .get(&name)
-            .ok_or_else(|| Refused::NoModule(name.clone()))?;
-        let usable: Vec<_> = module
-            .releases
-            .iter()
-            .filter(|r| self.is_usable(r))
-            .collect();
+        let module = self.modules.get(&name).ok_or_else(|| Refused::NoModule(name.clone()))?;
+        let usable: Vec<_> = module.releases.iter().filter(|r| self.is_usable(r)).collect();
         let is_requested = |capability| {
-            let also = if capability == Capability::Read {
-                Capability::Write
-            } else {
-                capability
-            };
-            usable
-                .iter()
-                .any(|r| r.manifest.requests(capability) || r.manifest.requests(also))
+            let also = if capability == Capability::Read { Capability::Write } else { capability };
+            usable.iter().any(|r| r.manifest.requests(capability) || r.manifest.requests(also))
         };
         if let Some(idle) = add.iter().map(Rule::capability).find(|c| !is_requested(*c)) {
             return Err(Refused::NotRequested(name, idle));
@@ -326,15 +260,8 @@ impl Catalog {
             return Err(Refused::TooManyGrants(name));
         }
         let release = self.current(name.as_str()).or(usable.last().copied());
-        let publisher = release
-            .ok_or_else(|| Refused::NoModule(name.clone()))?
-            .publisher;
-        let grant = Grant {
-            publisher,
-            target,
-            clear,
-            add,
-        };
+        let publisher = release.ok_or_else(|| Refused::NoModule(name.clone()))?.publisher;
+        let grant = Grant { publisher, target, clear, add };
         let note = format!("Changed the grants of {name} {grant}");
         self.module(&name)?.grants.push(grant);
         Ok(note)
@@ -346,34 +273,20 @@ impl Catalog {
             if !signature.is_valid_for(digest) {
                 return Err(Refused::BadSignature(signature.key));
             }
-            let mut releases = self
-                .modules
-                .values_mut()
-                .flat_map(|module| &mut module.releases);
+            let mut releases = self.modules.values_mut().flat_map(|module| &mut module.releases);
             let release = releases.find(|release| release.digest == digest);
-            release
-                .ok_or(Refused::NoDigest(digest))?
-                .add_signature(signature);
+            release.ok_or(Refused::NoDigest(digest))?.add_signature(signature);
         }
         Ok(format!("Added a signature to {count} releases"))
     }
 
     fn module(&mut self, name: &ModuleName) -> Result<&mut Module, Refused> {
-        self.modules
-            .get_mut(name)
-            .ok_or_else(|| Refused::NoModule(name.clone()))
+        self.modules.get_mut(name).ok_or_else(|| Refused::NoModule(name.clone()))
     }
 
     fn usable(&self, name: &ModuleName, version: &Version) -> Result<Digest, Refused> {
-        let module = self
-            .modules
-            .get(name)
-            .ok_or_else(|| Refused::NoModule(name.clone()))?;
-        match module
-            .releases
-            .iter()
-            .find(|r| r.version == *version && !r.removed)
-        {
+        let module = self.modules.get(name).ok_or_else(|| Refused::NoModule(name.clone()))?;
+        match module.releases.iter().find(|r| r.version == *version && !r.removed) {
             None => Err(Refused::NoVersion(name.clone(), version.clone())),
             Some(r) if self.is_revoked(r) => Err(Refused::Revoked(name.clone(), version.clone())),
             Some(release) => Ok(release.digest),
@@ -407,15 +320,8 @@ impl Release {
 impl std::fmt::Display for Grant {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let cleared = self.clear.iter().map(|capability| format!("-{capability}"));
-        let changes: Vec<_> = cleared
-            .chain(self.add.iter().map(|rule| format!("+{rule}")))
-            .collect();
-        write!(
-            f,
-            "on {} '{}': {}",
-            self.target.kind,
-            self.target.text,
-            changes.join(", ")
-        )
+        let changes: Vec<_> =
+            cleared.chain(self.add.iter().map(|rule| format!("+{rule}"))).collect();
+        write!(f, "on {} '{}': {}", self.target.kind, self.target.text, changes.join(", "))
     }
 }

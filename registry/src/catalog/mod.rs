@@ -90,11 +90,7 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     /// A host that no rollout or grant names.
     pub fn untargeted(id: &'a str, interfaces: &'a Interfaces) -> Self {
-        Self {
-            id,
-            interfaces,
-            matches: &|_| Verdict::No,
-        }
+        Self { id, interfaces, matches: &|_| Verdict::No }
     }
 }
 
@@ -102,9 +98,7 @@ impl Catalog {
     /// A later component takes the place of an earlier one of its name.
     pub fn of_bundled(components: &[Component], key: &SigningKey) -> Self {
         let mut catalog = Self::default();
-        components
-            .iter()
-            .for_each(|component| catalog.bundle(Release::bundled(component, key)));
+        components.iter().for_each(|component| catalog.bundle(Release::bundled(component, key)));
         catalog
     }
 
@@ -133,9 +127,7 @@ impl Catalog {
 
     pub fn is_revoked(&self, release: &Release) -> bool {
         self.revoked.digests.contains(&release.digest)
-            || release
-                .publisher
-                .is_some_and(|key| self.revoked.keys.contains(&key))
+            || release.publisher.is_some_and(|key| self.revoked.keys.contains(&key))
     }
 
     pub fn is_usable(&self, release: &Release) -> bool {
@@ -145,13 +137,10 @@ impl Catalog {
     /// Every target that a rollout or a grant names.
     pub fn targets(&self) -> impl Iterator<Item = &Expression> {
         self.modules.values().flat_map(|module| {
-            let rolled_out = module
-                .rollout
-                .iter()
-                .filter_map(|rollout| match &rollout.audience {
-                    Audience::Target(target) => Some(target),
-                    Audience::Share { .. } => None,
-                });
+            let rolled_out = module.rollout.iter().filter_map(|rollout| match &rollout.audience {
+                Audience::Target(target) => Some(target),
+                Audience::Share { .. } => None,
+            });
             rolled_out.chain(module.grants.iter().map(|grant| &grant.target))
         })
     }
@@ -164,15 +153,10 @@ impl Catalog {
             if rule.amounts_to_root() {
                 return true;
             }
-            let callees = self
-                .modules
-                .keys()
-                .filter_map(|name| self.current(name.as_str()));
+            let callees = self.modules.keys().filter_map(|name| self.current(name.as_str()));
             for Release { manifest, .. } in callees {
-                let mut names = manifest
-                    .functions
-                    .iter()
-                    .map(|f| format!("{}.{}", manifest.name, f.name));
+                let mut names =
+                    manifest.functions.iter().map(|f| format!("{}.{}", manifest.name, f.name));
                 if rule.capability() == Capability::Call
                     && names.any(|name| rule.covers(Access::Call(&name)))
                     && reached.insert(&manifest.name)
@@ -190,35 +174,21 @@ impl Catalog {
         module: &'a Module,
         early: Option<Digest>,
     ) -> impl Iterator<Item = &'a Release> {
-        let chosen = early
-            .into_iter()
-            .chain(module.promoted.iter().rev().copied());
-        let bundled = module
-            .releases
-            .iter()
-            .rev()
-            .filter(|r| r.bundled && !module.unbundled);
-        let releases = chosen
-            .filter_map(|digest| module.release(digest))
-            .chain(bundled);
+        let chosen = early.into_iter().chain(module.promoted.iter().rev().copied());
+        let bundled = module.releases.iter().rev().filter(|r| r.bundled && !module.unbundled);
+        let releases = chosen.filter_map(|digest| module.release(digest)).chain(bundled);
         releases.filter(|release| self.is_usable(release))
     }
 }
 
 impl Module {
     pub fn release(&self, digest: Digest) -> Option<&Release> {
-        self.releases
-            .iter()
-            .find(|release| release.digest == digest)
+        self.releases.iter().find(|release| release.digest == digest)
     }
 
     fn entry(&self, release: &Release, subject: &Subject) -> Entry {
         let mut granted = release.manifest.requests.clone();
-        for grant in self
-            .grants
-            .iter()
-            .filter(|grant| grant.publisher == release.publisher)
-        {
+        for grant in self.grants.iter().filter(|grant| grant.publisher == release.publisher) {
             // In doubt, a grant narrows and does not widen.
             let verdict = (subject.matches)(&grant.target);
             if verdict != Verdict::No {
@@ -264,17 +234,11 @@ impl Release {
         let release = Self::new(component, Vec::new(), master);
         let of_build = format!("{}+{}", release.version, &release.digest.abbreviated()[..8]);
         let version = of_build.parse().unwrap_or_else(|_| release.version.clone());
-        Self {
-            version,
-            bundled: true,
-            ..release
-        }
+        Self { version, bundled: true, ..release }
     }
 
     fn runs_on(&self, host: &Interfaces) -> bool {
-        self.interfaces
-            .iter()
-            .all(|interface| host.provides(interface))
+        self.interfaces.iter().all(|interface| host.provides(interface))
     }
 }
 

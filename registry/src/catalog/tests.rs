@@ -21,10 +21,7 @@ fn release(name: &str, version: &str, requests: &[&str]) -> Release {
 }
 
 fn bundled(version: &str) -> Release {
-    Release {
-        bundled: true,
-        ..release("app", version, &["read:/srv"])
-    }
+    Release { bundled: true, ..release("app", version, &["read:/srv"]) }
 }
 
 fn app() -> ModuleName {
@@ -38,11 +35,7 @@ fn entry(catalog: &Catalog, id: &str) -> Option<Entry> {
         text if text == id => Verdict::Yes,
         _ => Verdict::No,
     };
-    let subject = Subject {
-        id,
-        interfaces: &Interfaces::of_this_host(),
-        matches: &matches,
-    };
+    let subject = Subject { id, interfaces: &Interfaces::of_this_host(), matches: &matches };
     catalog.modules_for(&subject).entries.remove("app")
 }
 
@@ -64,26 +57,16 @@ fn narrow(target: &str, to: &str) -> Change {
 fn an_upgrade_keeps_what_operators_chose() {
     let mut catalog = Catalog::default();
     catalog.bundle(bundled("1"));
-    catalog
-        .push(release("app", "own", &["read:/srv"]), false)
-        .unwrap();
+    catalog.push(release("app", "own", &["read:/srv"]), false).unwrap();
     catalog.apply(narrow("web1", "read:/srv/web")).unwrap();
     catalog.bundle(bundled("2"));
     assert_eq!(version(&catalog, "web1"), "own");
 
     catalog.apply(Change::Rollback { name: app() }).unwrap();
     assert_eq!(version(&catalog, "web1"), "2");
-    assert_eq!(
-        entry(&catalog, "web1").unwrap().granted,
-        ["read:/srv/web".parse().unwrap()]
-    );
+    assert_eq!(entry(&catalog, "web1").unwrap().granted, ["read:/srv/web".parse().unwrap()]);
 
-    catalog
-        .apply(Change::Remove {
-            name: app(),
-            version: None,
-        })
-        .unwrap();
+    catalog.apply(Change::Remove { name: app(), version: None }).unwrap();
     catalog.apply(Change::Unbundle { name: app() }).unwrap();
     catalog.bundle(bundled("3"));
     assert_eq!(version(&catalog, "web1"), "none");
@@ -94,10 +77,7 @@ fn an_older_minion_stays_on_what_it_can_run() {
     let mut catalog = Catalog::default();
     catalog.bundle(bundled("1"));
     let interfaces = vec![Interface::parse("brine:files/files@1.99.0").unwrap()];
-    catalog.bundle(Release {
-        interfaces,
-        ..bundled("2")
-    });
+    catalog.bundle(Release { interfaces, ..bundled("2") });
     assert_eq!(catalog.current("app").unwrap().version.as_str(), "2");
     assert_eq!(version(&catalog, "web1"), "1");
 }
@@ -112,16 +92,9 @@ fn a_share_is_exact_and_only_grows() {
     for (percent, expected) in [(0, 0), (1, 1), (50, 5), (75, 8), (100, 10)] {
         let audience = Audience::share(&app(), percent, fleet.iter().map(String::as_str));
         catalog
-            .apply(Change::Rollout {
-                name: app(),
-                version: "2".parse().unwrap(),
-                audience,
-            })
+            .apply(Change::Rollout { name: app(), version: "2".parse().unwrap(), audience })
             .unwrap();
-        let early: Vec<_> = fleet
-            .iter()
-            .filter(|id| version(&catalog, id) == "2")
-            .collect();
+        let early: Vec<_> = fleet.iter().filter(|id| version(&catalog, id) == "2").collect();
         assert_eq!(early.len(), expected);
         assert!(before.iter().all(|id| early.contains(id)));
         before = early;
@@ -132,12 +105,7 @@ fn a_share_is_exact_and_only_grows() {
 fn a_version_keeps_its_content_even_after_removal() {
     let mut catalog = Catalog::default();
     catalog.push(release("app", "1", &[]), false).unwrap();
-    catalog
-        .apply(Change::Remove {
-            name: app(),
-            version: None,
-        })
-        .unwrap();
+    catalog.apply(Change::Remove { name: app(), version: None }).unwrap();
     let other = catalog.push(release("app", "1", &["run:*"]), false);
     assert!(matches!(other, Err(Refused::VersionTaken(..))));
 }
@@ -145,26 +113,15 @@ fn a_version_keeps_its_content_even_after_removal() {
 #[test]
 fn grants_fail_closed_and_stay_with_their_publisher() {
     let mut catalog = Catalog::default();
-    catalog
-        .push(release("app", "1", &["read:/srv"]), false)
-        .unwrap();
+    catalog.push(release("app", "1", &["read:/srv"]), false).unwrap();
     catalog.apply(narrow("?", "read:/srv/web")).unwrap();
     assert_eq!(entry(&catalog, "web1").unwrap().granted, []);
 
     let key = SigningKey::generate().unwrap().public();
     catalog
-        .push(
-            Release {
-                publisher: Some(key),
-                ..release("app", "2", &["read:/opt"])
-            },
-            false,
-        )
+        .push(Release { publisher: Some(key), ..release("app", "2", &["read:/opt"]) }, false)
         .unwrap();
-    assert_eq!(
-        entry(&catalog, "web1").unwrap().granted,
-        ["read:/opt".parse().unwrap()]
-    );
+    assert_eq!(entry(&catalog, "web1").unwrap().granted, ["read:/opt".parse().unwrap()]);
 
     catalog.apply(Change::RevokeKey(key)).unwrap();
     assert_eq!(version(&catalog, "web1"), "1");
@@ -173,15 +130,9 @@ fn grants_fail_closed_and_stay_with_their_publisher() {
 #[test]
 fn calling_a_powerful_module_amounts_to_root() {
     let mut catalog = Catalog::default();
-    catalog
-        .push(release("shell", "1", &["run:*"]), false)
-        .unwrap();
-    catalog
-        .push(release("relay", "1", &["call:shell.run"]), false)
-        .unwrap();
-    catalog
-        .push(release("echo", "1", &["call:echo.run"]), false)
-        .unwrap();
+    catalog.push(release("shell", "1", &["run:*"]), false).unwrap();
+    catalog.push(release("relay", "1", &["call:shell.run"]), false).unwrap();
+    catalog.push(release("echo", "1", &["call:echo.run"]), false).unwrap();
     assert!(catalog.amounts_to_root(&"call:relay.*".parse().unwrap()));
     assert!(!catalog.amounts_to_root(&"call:echo.run".parse().unwrap()));
 }

@@ -86,10 +86,9 @@ pub fn take_options(item: &mut ItemFn) -> Result<Option<TokenStream>> {
         [] => Ok(None),
         [one] if matches!(one.meta, Meta::Path(_)) => Ok(Some(TokenStream::new())),
         [one] => Ok(Some(one.meta.require_list()?.tokens.clone())),
-        [_, second, ..] => Err(Error::new_spanned(
-            second,
-            "put all options in one `#[function(...)]`",
-        )),
+        [_, second, ..] => {
+            Err(Error::new_spanned(second, "put all options in one `#[function(...)]`"))
+        }
     }
 }
 
@@ -148,10 +147,7 @@ fn parse_options(tokens: TokenStream, ident: &Ident) -> Result<(Function, Vec<Li
 
 /// The manifest's entry for `function` under `name`.
 fn describe(function: &Function, name: &LitStr) -> Result<String> {
-    let function = Function {
-        name: name.value(),
-        ..function.clone()
-    };
+    let function = Function { name: name.value(), ..function.clone() };
     match function.problem() {
         Some(problem) => Err(Error::new(name.span(), format!("this function {problem}"))),
         None => serde_json::to_string(&function).map_err(|error| Error::new(name.span(), error)),

@@ -23,9 +23,7 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta};
 pub fn module(options: TokenStream, item: TokenStream) -> TokenStream {
     let version = std::env::var("CARGO_PKG_VERSION").unwrap_or_default();
     let expansion = module::expand(options.into(), item.into(), &version);
-    expansion
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Sets a function's options. Outside the module's `mod`, it also lets that `pub use` the function.
@@ -47,28 +45,20 @@ pub fn module(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn function(options: TokenStream, item: TokenStream) -> TokenStream {
     let expansion = function::expand(options.into(), item.into());
-    expansion
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// The text of the doc comments among `attributes`.
 fn help(attributes: &[Attribute]) -> String {
     let text_of = |attribute: &Attribute| match &attribute.meta {
         Meta::NameValue(pair) if pair.path.is_ident("doc") => match &pair.value {
-            Expr::Lit(ExprLit {
-                lit: Lit::Str(text),
-                ..
-            }) => Some(text.value()),
+            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
             _ => None,
         },
         _ => None,
     };
     let lines: Vec<_> = attributes.iter().filter_map(text_of).collect();
-    let lines: Vec<_> = lines
-        .iter()
-        .map(|line| line.strip_prefix(' ').unwrap_or(line))
-        .collect();
+    let lines: Vec<_> = lines.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
     lines.join("\n").trim().to_owned()
 }
 

@@ -132,10 +132,9 @@ fn used_functions(tree: &UseTree, prefix: TokenStream) -> Result<Vec<Export>> {
             tree,
             "rename a function where it is defined: `#[function(name = \"...\")]`",
         )),
-        UseTree::Glob(_) => Err(Error::new_spanned(
-            tree,
-            "name each function: `pub use path::{one, two};`",
-        )),
+        UseTree::Glob(_) => {
+            Err(Error::new_spanned(tree, "name each function: `pub use path::{one, two};`"))
+        }
     }
 }
 

@@ -49,11 +49,7 @@ impl Input {
             parameter.style = ParameterStyle::Optional;
         }
         let (owned, passing) = types::owned(&input.ty)?;
-        Ok(Self {
-            parameter,
-            owned,
-            passing,
-        })
+        Ok(Self { parameter, owned, passing })
     }
 
     /// An expression for the argument. What it borrows from lives until the call has returned.

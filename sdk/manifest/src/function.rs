@@ -87,12 +87,7 @@ impl Function {
 /// The signature as Salt's users know it: `run(cmd, cwd=None, *args, **kwargs)`.
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let spell = |Parameter {
-                         name,
-                         style,
-                         default,
-                         ..
-                     }: &Parameter| match style {
+        let spell = |Parameter { name, style, default, .. }: &Parameter| match style {
             ParameterStyle::Required => name.clone(),
             ParameterStyle::Optional => format!("{name}={}", default.repr()),
             ParameterStyle::Variadic => format!("*{name}"),

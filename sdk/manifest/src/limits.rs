@@ -18,12 +18,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            memory_mb: 512,
-            compute_seconds: 300,
-            timeout_seconds: 24 * 60 * 60,
-            output_mb: 64,
-        }
+        Self { memory_mb: 512, compute_seconds: 300, timeout_seconds: 24 * 60 * 60, output_mb: 64 }
     }
 }
 

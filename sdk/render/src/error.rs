@@ -21,10 +21,7 @@ pub struct Place {
 impl Error {
     pub fn new(file: &str, line: usize, message: impl Into<String>) -> Self {
         Self {
-            place: Place {
-                file: file.to_owned(),
-                line,
-            },
+            place: Place { file: file.to_owned(), line },
             message: message.into(),
             callers: Vec::new(),
         }

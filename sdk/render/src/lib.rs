@@ -88,9 +88,6 @@ impl Rendered {
     /// The template line that began the text's line `line` (from 1).
     pub fn origin(&self, line: usize) -> Place {
         let at = self.output.origin(line).unwrap_or_default();
-        Place {
-            file: self.files[at.file as usize].clone(),
-            line: at.line.max(1) as usize,
-        }
+        Place { file: self.files[at.file as usize].clone(), line: at.line.max(1) as usize }
     }
 }

@@ -16,9 +16,7 @@ impl Whitespace {
     pub fn configured(context: &Context) -> Self {
         let is_sls = context.variables.get("sls").is_some_and(Value::is_truthy);
         let mut whitespace = Self::default();
-        if let Some(options) = context
-            .opts
-            .get(if is_sls { "jinja_sls_env" } else { "jinja_env" })
+        if let Some(options) = context.opts.get(if is_sls { "jinja_sls_env" } else { "jinja_env" })
         {
             whitespace.apply(options);
         }
@@ -35,9 +33,8 @@ impl Whitespace {
             Some((first, rest)) if crate::pipeline::shebang(first).is_some() => (2, rest),
             _ => (1, source),
         };
-        if let Some((json, body)) = rest
-            .strip_prefix("#jinja2:")
-            .and_then(|rest| rest.split_once('\n'))
+        if let Some((json, body)) =
+            rest.strip_prefix("#jinja2:").and_then(|rest| rest.split_once('\n'))
             && let Ok(options @ Value::Map(_)) = serde_json::from_str(json)
         {
             self.apply(&options);
@@ -47,11 +44,8 @@ impl Whitespace {
     }
 
     fn apply(&mut self, options: &Value) {
-        self.trim_blocks = options
-            .get("trim_blocks")
-            .map_or(self.trim_blocks, Value::is_truthy);
-        self.lstrip_blocks = options
-            .get("lstrip_blocks")
-            .map_or(self.lstrip_blocks, Value::is_truthy);
+        self.trim_blocks = options.get("trim_blocks").map_or(self.trim_blocks, Value::is_truthy);
+        self.lstrip_blocks =
+            options.get("lstrip_blocks").map_or(self.lstrip_blocks, Value::is_truthy);
     }
 }

@@ -14,17 +14,9 @@ pub fn render_data(
     context: &Context,
     host: &mut dyn Host,
 ) -> Result<Document, Error> {
-    let text = source
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let text = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let renderers = renderers(&text).map_err(|message| Error::new(name, 1, message))?;
-    let mut document = Document {
-        data: Value::Null,
-        name: name.to_owned(),
-        text,
-        rendered: None,
-    };
+    let mut document = Document { data: Value::Null, name: name.to_owned(), text, rendered: None };
     let mut is_data = false;
     for renderer in renderers {
         match (renderer, is_data) {
@@ -41,11 +33,7 @@ pub fn render_data(
             }
             (Renderer::Gpg, _) => document.decrypt(is_data, host)?,
             _ => {
-                return Err(Error::new(
-                    name,
-                    1,
-                    "only `gpg` can follow `yaml` or `json`",
-                ));
+                return Err(Error::new(name, 1, "only `gpg` can follow `yaml` or `json`"));
             }
         }
     }
@@ -73,9 +61,8 @@ impl Document {
     pub fn error_near(&self, word: &str, message: impl Into<String>) -> Error {
         let is_part = |c: char| c.is_alphanumeric() || "._-*".contains(c);
         let has_word = |line: &str| {
-            let mut found = line
-                .match_indices(word)
-                .map(|(at, _)| (&line[..at], &line[at + word.len()..]));
+            let mut found =
+                line.match_indices(word).map(|(at, _)| (&line[..at], &line[at + word.len()..]));
             found.any(|(before, after)| !before.ends_with(is_part) && !after.starts_with(is_part))
         };
         let index = self
@@ -88,16 +75,9 @@ impl Document {
     fn error_at(&self, line: usize, message: String) -> Error {
         let place = match &self.rendered {
             Some(rendered) => rendered.origin(line),
-            None => Place {
-                file: self.name.clone(),
-                line,
-            },
+            None => Place { file: self.name.clone(), line },
         };
-        Error {
-            place,
-            message,
-            callers: Vec::new(),
-        }
+        Error { place, message, callers: Vec::new() }
     }
 
     fn decrypt(&mut self, is_data: bool, host: &mut dyn Host) -> Result<(), Error> {
@@ -143,9 +123,7 @@ impl Decryption<'_> {
     fn text(&mut self, mut rest: &str) -> Result<Vec<u8>, String> {
         let mut plain = Vec::new();
         while let Some(start) = rest.find(PGP_BEGIN) {
-            let length = rest[start..]
-                .find(PGP_END)
-                .ok_or("this PGP message has no END line")?;
+            let length = rest[start..].find(PGP_END).ok_or("this PGP message has no END line")?;
             let (message, after) = rest[start..].split_at(length + PGP_END.len());
             // Messages are often written on one line with `\n`, or indented as YAML.
             let message = message.replace("\\n", "\n");
@@ -168,8 +146,7 @@ enum Renderer {
 
 /// What follows the `#!` of a first line, unless that names a program.
 pub(crate) fn shebang(line: &str) -> Option<&str> {
-    line.strip_prefix("#!")
-        .filter(|rest| !rest.starts_with('/'))
+    line.strip_prefix("#!").filter(|rest| !rest.starts_with('/'))
 }
 
 fn renderers(source: &str) -> Result<Vec<Renderer>, String> {
@@ -216,16 +193,12 @@ impl Format {
                 (error.line, format!("invalid YAML: {cause}"))
             }),
             Self::Json => {
-                let start = if text.starts_with("#!") {
-                    text.find('\n').unwrap_or(text.len())
-                } else {
-                    0
-                };
+                let start =
+                    if text.starts_with("#!") { text.find('\n').unwrap_or(text.len()) } else { 0 };
                 serde_json::from_str(&text[start..]).map_err(|error| {
                     let message = error.to_string();
-                    let cause = message
-                        .rsplit_once(" at line ")
-                        .map_or(&*message, |(cause, _)| cause);
+                    let cause =
+                        message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
                     (error.line(), format!("invalid JSON: {cause}"))
                 })
             }

@@ -10,9 +10,7 @@ pub fn paths(sls: &str) -> [String; 2] {
 
 /// The name of the SLS file at `path`, if it is one.
 pub fn name(path: &str) -> Option<String> {
-    let stem = path
-        .strip_suffix("/init.sls")
-        .or(path.strip_suffix(".sls"))?;
+    let stem = path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"))?;
     Some(stem.replace('/', "."))
 }
 

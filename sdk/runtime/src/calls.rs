@@ -25,11 +25,7 @@ pub struct Reply {
 impl Call {
     /// `function` is `module.function`.
     pub fn new(function: impl Into<String>) -> Self {
-        Self {
-            function: function.into(),
-            positional: Vec::new(),
-            keywords: Map::new(),
-        }
+        Self { function: function.into(), positional: Vec::new(), keywords: Map::new() }
     }
 
     pub fn arg(mut self, value: impl Into<Value>) -> Self {
@@ -58,9 +54,6 @@ impl Call {
     pub fn reply(&self) -> Result<Reply> {
         let (positional, keywords) = (to_msgpack(&self.positional)?, to_msgpack(&self.keywords)?);
         let reply = calls::call(&self.function, &positional, &keywords)?;
-        Ok(Reply {
-            value: from_msgpack(&reply.value)?,
-            retcode: reply.retcode,
-        })
+        Ok(Reply { value: from_msgpack(&reply.value)?, retcode: reply.retcode })
     }
 }

@@ -115,10 +115,7 @@ impl Module {
 impl Export {
     pub const fn new(names: &'static [&str], descriptions: &'static str, call: Caller) -> Self {
         let entry = Entry { names, call };
-        Self {
-            entry,
-            descriptions,
-        }
+        Self { entry, descriptions }
     }
 }
 

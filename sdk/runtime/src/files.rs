@@ -186,19 +186,12 @@ impl io::Write for Writer {
 #[allow(clippy::derivable_impls, reason = "the type is generated")]
 impl Default for Attributes {
     fn default() -> Self {
-        Self {
-            mode: None,
-            user: None,
-            group: None,
-        }
+        Self { mode: None, user: None, group: None }
     }
 }
 
 impl Attributes {
     pub fn with_mode(mode: u32) -> Self {
-        Self {
-            mode: Some(mode),
-            ..Self::default()
-        }
+        Self { mode: Some(mode), ..Self::default() }
     }
 }

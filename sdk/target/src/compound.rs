@@ -14,10 +14,7 @@ pub fn parse(parser: &mut Parser, text: &str) -> Result<Node, Error> {
     for word in &words {
         tokenize(word, &mut tokens);
     }
-    let mut grammar = Grammar {
-        text,
-        tokens: tokens.into_iter().peekable(),
-    };
+    let mut grammar = Grammar { text, tokens: tokens.into_iter().peekable() };
     let node = grammar.any(parser)?;
     match grammar.tokens.next() {
         None => Ok(node),
@@ -38,12 +35,8 @@ enum Token<'a> {
     Term(&'a str),
 }
 
-const PREFIXES: [(&str, Token); 4] = [
-    ("(", Token::Open),
-    ("and", Token::And),
-    ("or", Token::Or),
-    ("not", Token::Not),
-];
+const PREFIXES: [(&str, Token); 4] =
+    [("(", Token::Open), ("and", Token::And), ("or", Token::Or), ("not", Token::Not)];
 
 /// Parentheses may touch a term: those that the term itself does not pair are the expression's.
 fn tokenize<'a>(word: &'a Word, tokens: &mut Vec<(usize, Token<'a>)>) {
@@ -53,8 +46,7 @@ fn tokenize<'a>(word: &'a Word, tokens: &mut Vec<(usize, Token<'a>)>) {
     let (mut at, mut rest) = (word.start, word.text.as_str());
     while let Some((name, token)) = PREFIXES.into_iter().find(|(name, token)| {
         let stands_alone = |after: &str| after.is_empty() || after.starts_with(['(', ')']);
-        rest.strip_prefix(name)
-            .is_some_and(|after| *token == Token::Open || stands_alone(after))
+        rest.strip_prefix(name).is_some_and(|after| *token == Token::Open || stands_alone(after))
     }) {
         tokens.push((at, token));
         (at, rest) = (at + name.len(), &rest[name.len()..]);
@@ -133,11 +125,7 @@ impl Grammar<'_> {
                 }
             }
             Some((at, _)) => Err(Error::at(text, at, "expected a target here")),
-            None => Err(Error::at(
-                text,
-                text.len(),
-                "expected a target, found the end",
-            )),
+            None => Err(Error::at(text, text.len(), "expected a target, found the end")),
         }
     }
 
@@ -159,11 +147,7 @@ fn term(parser: &mut Parser, word: &str) -> Result<Node, Error> {
     };
     let kind = match letter {
         _ if pattern.is_empty() && parser.negated => {
-            return Err(Error::at(
-                word,
-                word.len(),
-                "expected a pattern after the `@`",
-            ));
+            return Err(Error::at(word, word.len(), "expected a pattern after the `@`"));
         }
         // Salt reads a bare `G@` as a glob.
         _ if pattern.is_empty() => return parser.term(Kind::Glob, word, delimiter),
@@ -178,9 +162,7 @@ fn term(parser: &mut Parser, word: &str) -> Result<Node, Error> {
         _ => return Err(Error::new(format!("`{letter}@` targets are not supported"))),
     };
     let start = word.len() - pattern.len();
-    parser
-        .term(kind, pattern, delimiter)
-        .map_err(|error| error.within(word, start))
+    parser.term(kind, pattern, delimiter).map_err(|error| error.within(word, start))
 }
 
 /// Splits `G@os:Debian`, or `G/@os/Debian`, into its letter, delimiter and pattern.

@@ -21,11 +21,7 @@ struct Place {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            place: None,
-            nodegroup: None,
-        }
+        Self { message: message.into(), place: None, nodegroup: None }
     }
 
     pub(crate) fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
@@ -37,10 +33,7 @@ impl Error {
         // A fault in a nodegroup is shown in that group's definition.
         if self.nodegroup.is_none() {
             let offset = start + self.place.map_or(0, |place| place.offset);
-            self.place = Some(Place {
-                text: text.to_owned(),
-                offset,
-            });
+            self.place = Some(Place { text: text.to_owned(), offset });
         }
         self
     }
@@ -62,15 +55,10 @@ impl Display for Error {
         else {
             return Ok(());
         };
-        let column = text
-            .char_indices()
-            .take_while(|(at, _)| at < offset)
-            .count();
+        let column = text.char_indices().take_while(|(at, _)| at < offset).count();
         let skipped = column.saturating_sub(CONTEXT);
         let shown = text.chars().skip(skipped).take(2 * CONTEXT);
-        let line: String = shown
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect();
+        let line: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
         write!(f, "\n    {line}\n    {}^", " ".repeat(column - skipped))
     }
 }

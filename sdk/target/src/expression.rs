@@ -20,11 +20,7 @@ pub struct Expression {
 
 impl Expression {
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
-        Self {
-            kind,
-            text: text.into(),
-            delimiter: DEFAULT_DELIMITER.into(),
-        }
+        Self { kind, text: text.into(), delimiter: DEFAULT_DELIMITER.into() }
     }
 
     /// A target that was given as data, where ids and compound words may come as a list.
@@ -38,10 +34,7 @@ impl Expression {
                 words::join(items.iter().map(Value::to_string), ' ')
             }
             (_, Value::Null | Value::Bytes(_) | Value::List(_) | Value::Map(_)) => {
-                return Err(Error::new(format!(
-                    "a {kind} target cannot be {}",
-                    value.kind()
-                )));
+                return Err(Error::new(format!("a {kind} target cannot be {}", value.kind())));
             }
             (_, scalar) => scalar.to_string(),
         };
@@ -93,14 +86,9 @@ impl FromStr for Kind {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL
-            .into_iter()
-            .find(|kind| kind.to_string() == name)
-            .ok_or_else(|| {
-                let known = Self::ALL.map(|kind| kind.to_string()).join(", ");
-                Error::new(format!(
-                    "unknown kind of target {name:?}; the kinds are {known}"
-                ))
-            })
+        Self::ALL.into_iter().find(|kind| kind.to_string() == name).ok_or_else(|| {
+            let known = Self::ALL.map(|kind| kind.to_string()).join(", ");
+            Error::new(format!("unknown kind of target {name:?}; the kinds are {known}"))
+        })
     }
 }

@@ -59,11 +59,7 @@ impl Target {
             (Node::Ids(ids), Kind::List) => ids.iter().cloned().collect(),
             _ => Vec::new(),
         };
-        Ok(Self {
-            kind: expression.kind,
-            root,
-            literal_ids,
-        })
+        Ok(Self { kind: expression.kind, root, literal_ids })
     }
 
     /// Fails if a pattern takes too many steps on this candidate, or cannot apply to its data.

@@ -59,9 +59,7 @@ impl Lookup {
             return Err(Error::at(text, text.len(), message));
         }
         if keys.len() > MAX_PARTS {
-            return Err(Error::new(format!(
-                "a key path has more than {MAX_PARTS} parts"
-            )));
+            return Err(Error::new(format!("a key path has more than {MAX_PARTS} parts")));
         }
         let mut parts = Vec::new();
         let mut start = 0;
@@ -99,14 +97,9 @@ impl Lookup {
 
 /// Fails unless some tail is a valid regex. One that starts inside brackets does not count.
 fn check_regex(parts: &[Part]) -> Result<(), Error> {
-    let bracketed = parts[1..]
-        .iter()
-        .position(|part| part.key.contains(['(', '[']));
+    let bracketed = parts[1..].iter().position(|part| part.key.contains(['(', '[']));
     let mut fault = Ok(());
-    for part in parts[1..]
-        .iter()
-        .take(bracketed.map_or(usize::MAX, |at| at + 1))
-    {
+    for part in parts[1..].iter().take(bracketed.map_or(usize::MAX, |at| at + 1)) {
         match &part.pattern {
             // A lone `*` is no regex, but it does match any mapping.
             Pattern::BadRegex(error) if part.tail != "*" => fault = Err(error.clone()),
@@ -143,10 +136,7 @@ impl Search {
         if first.is_star {
             return self.mapping(map, parts);
         }
-        match map
-            .get(first.key.as_str())
-            .or_else(|| map.get(first.typed_key.as_ref()?))
-        {
+        match map.get(first.key.as_str()).or_else(|| map.get(first.typed_key.as_ref()?)) {
             Some(value) => self.value(value, rest),
             None => Ok(false),
         }
@@ -225,9 +215,7 @@ impl Search {
     fn visit(&mut self) -> Result<(), Error> {
         self.visits += 1;
         if self.visits > MAX_VISITS {
-            return Err(Error::new(format!(
-                "a key path took more than {MAX_VISITS} steps"
-            )));
+            return Err(Error::new(format!("a key path took more than {MAX_VISITS} steps")));
         }
         Ok(())
     }
@@ -236,20 +224,12 @@ impl Search {
 /// Negative indexes count from the end.
 fn by_index<'a>(items: &'a [Value], part: &Part) -> Option<&'a Value> {
     let index = isize::try_from(part.typed_key.as_ref()?.as_i64()?).ok()?;
-    items.get(
-        usize::try_from(index)
-            .ok()
-            .or_else(|| items.len().checked_add_signed(index))?,
-    )
+    items.get(usize::try_from(index).ok().or_else(|| items.len().checked_add_signed(index))?)
 }
 
 fn any<'a>(
     values: impl IntoIterator<Item = &'a Value>,
     test: impl FnMut(&'a Value) -> Result<bool, Error>,
 ) -> Result<bool, Error> {
-    values
-        .into_iter()
-        .map(test)
-        .find(|result| !matches!(result, Ok(false)))
-        .unwrap_or(Ok(false))
+    values.into_iter().map(test).find(|result| !matches!(result, Ok(false))).unwrap_or(Ok(false))
 }

@@ -13,9 +13,8 @@ pub struct Network(IpNet);
 impl Network {
     /// Reads `10.1.0.11`, `10.1.0.0/16`, `10.1.0.0/255.255.0.0`, `10.1.0.0/0.0.255.255`, or IPv6.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let (address, mask) = text
-            .split_once('/')
-            .map_or((text, None), |(a, mask)| (a, Some(mask)));
+        let (address, mask) =
+            text.split_once('/').map_or((text, None), |(a, mask)| (a, Some(mask)));
         let Ok(address) = address.parse::<IpAddr>() else {
             return Err(Error::at(
                 text,
@@ -34,30 +33,22 @@ impl Network {
                 let message = format!("this has host bits set; the subnet is {}", network.trunc());
                 Err(Error::at(text, 0, message))
             }
-            None => Err(Error::at(
-                text,
-                text.len() - mask.len(),
-                "not a valid prefix length or mask",
-            )),
+            None => {
+                Err(Error::at(text, text.len() - mask.len(), "not a valid prefix length or mask"))
+            }
         }
     }
 
     /// Whether the `ipv4` or `ipv6` grain has an address in this network.
     pub fn matches(&self, grains: &Value) -> bool {
-        let name = if self.0.addr().is_ipv4() {
-            "ipv4"
-        } else {
-            "ipv6"
-        };
+        let name = if self.0.addr().is_ipv4() { "ipv4" } else { "ipv6" };
         let Some(grain) = grains.get(name) else {
             return false;
         };
         let addresses = grain.as_list().unwrap_or(std::slice::from_ref(grain));
         addresses.iter().filter_map(Value::as_str).any(|text| {
             let unscoped = text.split_once('%').map_or(text, |(address, _)| address);
-            unscoped
-                .parse()
-                .is_ok_and(|address: IpAddr| self.0.contains(&address))
+            unscoped.parse().is_ok_and(|address: IpAddr| self.0.contains(&address))
         })
     }
 }
@@ -67,7 +58,5 @@ fn prefix_length(address: IpAddr, mask: &str) -> Option<u8> {
         return mask.parse().ok();
     }
     let mask: Ipv4Addr = mask.parse().ok().filter(|_| address.is_ipv4())?;
-    ipv4_mask_to_prefix(mask)
-        .or_else(|_| ipv4_mask_to_prefix(!mask))
-        .ok()
+    ipv4_mask_to_prefix(mask).or_else(|_| ipv4_mask_to_prefix(!mask)).ok()
 }

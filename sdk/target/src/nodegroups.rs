@@ -37,17 +37,9 @@ impl Nodegroups {
 }
 
 fn text_of(definition: &Value) -> Result<String, Error> {
-    let items = definition
-        .as_list()
-        .unwrap_or(std::slice::from_ref(definition));
-    if let Some(item) = items
-        .iter()
-        .find(|item| matches!(item, Value::List(_) | Value::Map(_)))
-    {
-        let message = format!(
-            "expected a string or a list of strings, found {}",
-            item.kind()
-        );
+    let items = definition.as_list().unwrap_or(std::slice::from_ref(definition));
+    if let Some(item) = items.iter().find(|item| matches!(item, Value::List(_) | Value::Map(_))) {
+        let message = format!("expected a string or a list of strings, found {}", item.kind());
         return Err(Error::new(message));
     }
     match definition {

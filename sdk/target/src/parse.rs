@@ -53,9 +53,7 @@ impl Parser<'_> {
             spend(&mut self.regex_terms, 1, MAX_REGEX_TERMS, "regexes")?;
         }
         if text.len() > MAX_PATTERN_BYTES && !matches!(kind, Kind::List | Kind::Compound) {
-            return Err(Error::new(format!(
-                "a pattern is longer than {MAX_PATTERN_BYTES} bytes"
-            )));
+            return Err(Error::new(format!("a pattern is longer than {MAX_PATTERN_BYTES} bytes")));
         }
         let lookup = |mode| Lookup::parse(text, delimiter, mode);
         Ok(match kind {
@@ -99,9 +97,7 @@ impl Parser<'_> {
                 path.escape_debug()
             )));
         }
-        let node = self
-            .expression(definition)
-            .map_err(|error| error.in_nodegroup(name))?;
+        let node = self.expression(definition).map_err(|error| error.in_nodegroup(name))?;
         self.open_groups.pop();
         Ok(node)
     }
@@ -110,9 +106,7 @@ impl Parser<'_> {
 fn spend(used: &mut usize, amount: usize, limit: usize, what: &str) -> Result<(), Error> {
     *used += amount;
     if *used > limit {
-        return Err(Error::new(format!(
-            "the target has more than {limit} {what}"
-        )));
+        return Err(Error::new(format!("the target has more than {limit} {what}")));
     }
     Ok(())
 }

@@ -17,24 +17,12 @@ pub fn split(text: &str, is_separator: fn(char) -> bool) -> Vec<Word> {
     while !rest.is_empty() {
         let start = text.len() - rest.len();
         let (word, after) = match split_quoted(rest) {
-            Some((inside, after)) if ends_word(after, is_separator) => (
-                Word {
-                    text: inside.replace("\"\"", "\""),
-                    start: start + 1,
-                    quoted: true,
-                },
-                after,
-            ),
+            Some((inside, after)) if ends_word(after, is_separator) => {
+                (Word { text: inside.replace("\"\"", "\""), start: start + 1, quoted: true }, after)
+            }
             _ => {
                 let (word, after) = rest.split_at(rest.find(is_separator).unwrap_or(rest.len()));
-                (
-                    Word {
-                        text: word.to_owned(),
-                        start,
-                        quoted: false,
-                    },
-                    after,
-                )
+                (Word { text: word.to_owned(), start, quoted: false }, after)
             }
         };
         words.push(word);

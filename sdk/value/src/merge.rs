@@ -65,9 +65,7 @@ pub fn filter_by(
     let chosen = candidates.iter().find_map(entry_for).or(table.get(default));
     let mut chosen = chosen.cloned().unwrap_or_default();
 
-    if let Some(base) = base
-        .filter(|base| base.is_truthy())
-        .and_then(|base| table.get(base))
+    if let Some(base) = base.filter(|base| base.is_truthy()).and_then(|base| table.get(base))
         && (chosen.is_null() || base.as_map().is_some())
     {
         chosen = lay_over(base.clone(), chosen)?;
@@ -135,18 +133,9 @@ mod tests {
             merge(&mut lower, upper, strategy.parse().unwrap(), merge_lists);
             Value::from(lower).to_string()
         };
-        assert_eq!(
-            merged("smart", false),
-            "{'a': {'x': 1, 'l': [2, 3]}, 'b': 1, 'c': 2}"
-        );
-        assert_eq!(
-            merged("recurse", true),
-            "{'a': {'x': 1, 'l': [1, 2, 3]}, 'b': 1, 'c': 2}"
-        );
-        assert_eq!(
-            merged("overwrite", true),
-            "{'a': {'l': [2, 3]}, 'b': 1, 'c': 2}"
-        );
+        assert_eq!(merged("smart", false), "{'a': {'x': 1, 'l': [2, 3]}, 'b': 1, 'c': 2}");
+        assert_eq!(merged("recurse", true), "{'a': {'x': 1, 'l': [1, 2, 3]}, 'b': 1, 'c': 2}");
+        assert_eq!(merged("overwrite", true), "{'a': {'l': [2, 3]}, 'b': 1, 'c': 2}");
         assert_eq!("aggregate".parse::<Strategy>(), Err(Error::UnknownStrategy));
     }
 
@@ -160,28 +149,16 @@ mod tests {
         };
         let choose = |selector: Value, overrides: Option<Value>, base: Option<Value>| {
             let default = "default".into();
-            filter_by(
-                &table,
-                Some(&selector),
-                overrides.as_ref(),
-                &default,
-                base.as_ref(),
-            )
-            .map(|entry| entry.to_string())
+            filter_by(&table, Some(&selector), overrides.as_ref(), &default, base.as_ref())
+                .map(|entry| entry.to_string())
         };
-        assert_eq!(
-            choose("Arch".into(), None, None).unwrap(),
-            "{'user': 'nobody'}"
-        );
+        assert_eq!(choose("Arch".into(), None, None).unwrap(), "{'user': 'nobody'}");
         assert_eq!(choose(vec![11, 12].into(), None, None).unwrap(), "twelve");
         let (port, common) = (Some(map! { "port" => 81 }.into()), Some("common".into()));
         assert_eq!(
             choose("Debian".into(), port, common.clone()).unwrap(),
             "{'user': 'www-data', 'port': 81}"
         );
-        assert_eq!(
-            choose(12.into(), None, common),
-            Err(Error::NotAMapping("a string"))
-        );
+        assert_eq!(choose(12.into(), None, common), Err(Error::NotAMapping("a string")));
     }
 }

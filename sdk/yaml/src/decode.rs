@@ -19,10 +19,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 fn utf8(bytes: &[u8]) -> Result<&str, Error> {
     str::from_utf8(bytes).map_err(|error| {
         let (valid, rest) = bytes.split_at(error.valid_up_to());
-        let message = format!(
-            "byte 0x{:02x} is not UTF-8; save the file as UTF-8",
-            rest[0]
-        );
+        let message = format!("byte 0x{:02x} is not UTF-8; save the file as UTF-8", rest[0]);
         Error::after(&String::from_utf8_lossy(valid), message)
     })
 }

@@ -42,14 +42,12 @@ pub fn load_as(text: &str, dialect: Dialect) -> Result<Value, Error> {
         let Some(mended) = mend(&text) else {
             return Err(error);
         };
-        Loader::new(&mended, dialect)
-            .document()
-            .map_err(|mut error| {
-                let indent = |text: &str| text.lines().nth(error.line - 1).map_or(0, indent_of);
-                let added = indent(&mended).saturating_sub(indent(&text));
-                error.column = error.column.saturating_sub(added).max(1);
-                error
-            })
+        Loader::new(&mended, dialect).document().map_err(|mut error| {
+            let indent = |text: &str| text.lines().nth(error.line - 1).map_or(0, indent_of);
+            let added = indent(&mended).saturating_sub(indent(&text));
+            error.column = error.column.saturating_sub(added).max(1);
+            error
+        })
     })
 }
 
@@ -75,16 +73,10 @@ struct Size {
 }
 
 impl Size {
-    const COLLECTION: Self = Self {
-        bytes: size_of::<Value>(),
-        depth: 1,
-    };
+    const COLLECTION: Self = Self { bytes: size_of::<Value>(), depth: 1 };
 
     fn of_scalar(text: &str) -> Self {
-        Self {
-            bytes: size_of::<Value>() + text.len(),
-            depth: 0,
-        }
+        Self { bytes: size_of::<Value>() + text.len(), depth: 0 }
     }
 
     /// Counts `child` as a part of this collection.
@@ -112,10 +104,7 @@ impl<'a> Loader<'a> {
             match self.next()? {
                 (Event::StreamEnd, _) => return Ok(root.unwrap_or_default()),
                 (Event::DocumentStart(_), at) if root.is_some() => {
-                    return Err(error(
-                        at,
-                        "a second document starts here; only one is allowed",
-                    ));
+                    return Err(error(at, "a second document starts here; only one is allowed"));
                 }
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (event, at) => root = Some(self.node(event, at, 0)?.value),
@@ -152,12 +141,7 @@ impl<'a> Loader<'a> {
                 (self.list(depth + 1)?, anchor)
             }
             Event::MappingStart(anchor, tag) => {
-                check_tag(
-                    tag.as_deref(),
-                    &["!!map", "!!omap", "!!set"],
-                    "a mapping",
-                    at,
-                )?;
+                check_tag(tag.as_deref(), &["!!map", "!!omap", "!!set"], "a mapping", at)?;
                 (self.mapping(depth + 1)?, anchor)
             }
             _ => return Err(error(at, "expected a value")),
@@ -185,10 +169,7 @@ impl<'a> Loader<'a> {
         self.copied_bytes += size.bytes;
         if self.copied_bytes > MAX_ALIAS_BYTES {
             let limit = MAX_ALIAS_BYTES >> 20;
-            return Err(error(
-                at,
-                format!("aliases expand to more than {limit} MiB"),
-            ));
+            return Err(error(at, format!("aliases expand to more than {limit} MiB")));
         }
         Ok(())
     }
@@ -198,10 +179,7 @@ impl<'a> Loader<'a> {
         loop {
             match self.next()? {
                 (Event::SequenceEnd, _) => {
-                    return Ok(Node {
-                        value: Value::List(items),
-                        size,
-                    });
+                    return Ok(Node { value: Value::List(items), size });
                 }
                 (event, at) => items.push(size.adopt(self.node(event, at, depth)?)),
             }
@@ -232,10 +210,7 @@ impl<'a> Loader<'a> {
             }
             if let Some(first) = own.get_index_of(&key) {
                 let (key, first) = (key.repr(), lines[first]);
-                return Err(error(
-                    at,
-                    format!("duplicate key {key}, first used on line {first}"),
-                ));
+                return Err(error(at, format!("duplicate key {key}, first used on line {first}")));
             }
             lines.push(at.line());
             own.insert(key, size.adopt(self.next_node(depth)?));
@@ -245,10 +220,7 @@ impl<'a> Loader<'a> {
             merged.extend(own);
             own = merged;
         }
-        Ok(Node {
-            value: Value::Map(own),
-            size,
-        })
+        Ok(Node { value: Value::Map(own), size })
     }
 
     fn next_node(&mut self, depth: usize) -> Result<Node, Error> {
@@ -280,10 +252,9 @@ fn tag_name(tag: Option<&Tag>) -> Option<String> {
 
 fn check_tag(tag: Option<&Tag>, known: &[&str], kind: &str, at: Marker) -> Result<(), Error> {
     match tag_name(tag) {
-        Some(name) if !known.contains(&name.as_str()) => Err(error(
-            at,
-            format!("the tag {name:?} is not supported on {kind}"),
-        )),
+        Some(name) if !known.contains(&name.as_str()) => {
+            Err(error(at, format!("the tag {name:?} is not supported on {kind}")))
+        }
         _ => Ok(()),
     }
 }
@@ -314,16 +285,8 @@ fn tagged(tag: &str, text: &str) -> Result<Value, String> {
 fn explain(cause: &ScanError, text: &str) -> Error {
     let at = *cause.marker();
     // A complaint about a tab points at the value that precedes it; any other, at its own line.
-    let reach = if cause.info().contains(" tab") {
-        usize::MAX
-    } else {
-        1
-    };
-    let mut lines = text
-        .lines()
-        .zip(1..)
-        .skip(at.line().saturating_sub(1))
-        .take(reach);
+    let reach = if cause.info().contains(" tab") { usize::MAX } else { 1 };
+    let mut lines = text.lines().zip(1..).skip(at.line().saturating_sub(1)).take(reach);
     let tab = lines.find_map(|(content, line)| {
         let rest = content.trim_start_matches(' ');
         let column = content.len() - rest.len() + 1;
@@ -331,15 +294,13 @@ fn explain(cause: &ScanError, text: &str) -> Error {
     });
     if let Some((line, column)) = tab {
         let message = "this line is indented with a tab; YAML needs spaces".into();
-        return Error {
-            line,
-            column,
-            message,
-        };
+        return Error { line, column, message };
     }
     // Pasted from a web page, it makes a key run on into the next line, where the parser stumbles.
     let mut nearby = text.lines().zip(1..).take(at.line()).skip(at.line().saturating_sub(2));
-    let pasted = |(content, line): (&str, _)| Some((line, content.split_once(":\u{a0}")?.0.chars().count() + 2));
+    let pasted = |(content, line): (&str, _)| {
+        Some((line, content.split_once(":\u{a0}")?.0.chars().count() + 2))
+    };
     if let Some((line, column)) = nearby.find_map(pasted) {
         let message = "this is a no-break space; YAML needs a plain one after `:`".into();
         return Error { line, column, message };
@@ -349,10 +310,9 @@ fn explain(cause: &ScanError, text: &str) -> Error {
         "simple key expect ':'" | "simple key expected" => {
             error(at, "expected a `:` after the key that precedes this")
         }
-        "mapping values are not allowed in this context" => error(
-            at,
-            "unexpected `:`; check the indentation, or quote text that has `: ` in it",
-        ),
+        "mapping values are not allowed in this context" => {
+            error(at, "unexpected `:`; check the indentation, or quote text that has `: ` in it")
+        }
         other => error(at, other),
     }
 }
@@ -362,9 +322,5 @@ fn too_deep(at: Marker) -> Error {
 }
 
 fn error(at: Marker, message: impl Into<String>) -> Error {
-    Error {
-        line: at.line().max(1),
-        column: at.col() + 1,
-        message: message.into(),
-    }
+    Error { line: at.line().max(1), column: at.col() + 1, message: message.into() }
 }

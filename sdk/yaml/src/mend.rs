@@ -25,9 +25,7 @@ pub fn mend(text: &str) -> Option<String> {
             scanner = Scanner::default();
             scanner.block(content.as_bytes(), "---".len());
         } else if !content.trim_ascii().is_empty() {
-            let missing = scanner
-                .least_indent(&content[indent..])
-                .saturating_sub(indent);
+            let missing = scanner.least_indent(&content[indent..]).saturating_sub(indent);
             if mended.len() + missing > 2 * MAX_BYTES {
                 return None;
             }

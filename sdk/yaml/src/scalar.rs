@@ -156,12 +156,7 @@ fn is_timestamp(text: &str) -> bool {
 }
 
 fn skip_time(text: &str) -> Option<&str> {
-    let after_blanks = || {
-        Some(
-            text.strip_prefix([' ', '\t'])?
-                .trim_start_matches([' ', '\t']),
-        )
-    };
+    let after_blanks = || Some(text.strip_prefix([' ', '\t'])?.trim_start_matches([' ', '\t']));
     let rest = skip_digits(text.strip_prefix(['T', 't']).or_else(after_blanks)?, 1, 2)?;
     let rest = skip_digits(rest.strip_prefix(':')?, 2, 2)?;
     let rest = skip_digits(rest.strip_prefix(':')?, 2, 2)?;

@@ -21,9 +21,7 @@ pub fn keyword(word: &str) -> Option<(&str, &str)> {
     let (name, value) = word.split_once('=')?;
     let value = value.strip_suffix('\n').unwrap_or(value);
     let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_.-".contains(c));
+        && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     (is_name && !value.starts_with('=') && !value.contains('\n')).then_some((name, value))
 }
 

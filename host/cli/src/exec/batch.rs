@@ -86,10 +86,7 @@ impl Batches {
             }
         }
         skipped.into_iter().try_for_each(|minion| {
-            results.record(not_delivered(
-                minion,
-                "--failhard stopped the batch before its turn",
-            ))
+            results.record(not_delivered(minion, "--failhard stopped the batch before its turn"))
         })
     }
 }
@@ -104,9 +101,7 @@ async fn publish_to(
     match publish(job, socket, progress.clone()).await {
         Err(error) if refusal_kind(&error) == Some(RefusalKind::NoMatch) => {
             for minion in minions {
-                progress
-                    .send(not_delivered(minion, "it has no accepted key"))
-                    .await?;
+                progress.send(not_delivered(minion, "it has no accepted key")).await?;
             }
             Ok(())
         }
@@ -115,10 +110,7 @@ async fn publish_to(
 }
 
 fn not_delivered(minion: MinionId, why: &str) -> Progress {
-    Progress::Report(Report {
-        minion,
-        outcome: Outcome::because(State::NotDelivered, why),
-    })
+    Progress::Report(Report { minion, outcome: Outcome::because(State::NotDelivered, why) })
 }
 
 impl Size {
@@ -135,16 +127,10 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let size = match text.strip_suffix('%') {
-            Some(percent) => percent
-                .parse()
-                .ok()
-                .filter(|percent| *percent > 0.0)
-                .map(Self::Percent),
-            None => text
-                .parse()
-                .ok()
-                .filter(|count| *count > 0)
-                .map(Self::Count),
+            Some(percent) => {
+                percent.parse().ok().filter(|percent| *percent > 0.0).map(Self::Percent)
+            }
+            None => text.parse().ok().filter(|count| *count > 0).map(Self::Count),
         };
         size.ok_or("expected a number of minions or a percentage, such as 10 or 25%")
     }

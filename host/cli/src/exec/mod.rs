@@ -99,16 +99,11 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         }
     };
     let config = arguments.config.master(invocation)?;
-    let printer = arguments
-        .output
-        .printer(&config.common, Outputter::Nested)?;
+    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
     let job = Publish {
         target: arguments.kind.expression(target)?,
         calls,
-        timeout: arguments
-            .timeout
-            .filter(|timeout| !timeout.is_zero())
-            .unwrap_or(config.timeout),
+        timeout: arguments.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(config.timeout),
         ttl: arguments.ttl,
         follow: !arguments.detach,
     };
@@ -132,10 +127,8 @@ impl Arguments {
         if let Some(count) = self.subset {
             fastrand::shuffle(&mut targets);
             targets.sort_by_key(|target| target.presence != Presence::Connected);
-            let connected = targets
-                .iter()
-                .filter(|target| target.presence == Presence::Connected)
-                .count();
+            let connected =
+                targets.iter().filter(|target| target.presence == Presence::Connected).count();
             targets.truncate(count.get().min(connected.max(1)));
             job.target = listing(targets.iter().map(|target| target.minion.as_str()))?;
         }
@@ -151,13 +144,9 @@ impl Arguments {
         let work = async {
             match self.batch {
                 Some(size) => {
-                    Batches {
-                        size,
-                        wait: self.batch_wait,
-                        failhard: self.failhard,
-                    }
-                    .run(job, targets, socket, &mut results)
-                    .await
+                    Batches { size, wait: self.batch_wait, failhard: self.failhard }
+                        .run(job, targets, socket, &mut results)
+                        .await
                 }
                 None => follow(job, socket, &mut results).await,
             }
@@ -169,19 +158,13 @@ impl Arguments {
         match ended {
             Some(Ok(())) => results.finish(),
             Some(Err(error)) => results.abandon(invocation.runner()).and(Err(error)),
-            None => results
-                .abandon(invocation.runner())
-                .map(|()| INTERRUPTED.into()),
+            None => results.abandon(invocation.runner()).map(|()| INTERRUPTED.into()),
         }
     }
 
     /// Salt splits a compound command's arguments at every separator, inside words too.
     fn calls(&self) -> Result<Vec<Call>> {
-        let functions: Vec<_> = self
-            .function
-            .iter()
-            .flat_map(|names| names.split(','))
-            .collect();
+        let functions: Vec<_> = self.function.iter().flat_map(|names| names.split(',')).collect();
         let mut groups = vec![Vec::new()];
         for word in &self.arguments {
             let separates = functions.len() > 1 && !self.args_separator.is_empty();
@@ -192,9 +175,8 @@ impl Arguments {
             };
             for (index, piece) in pieces.iter().enumerate() {
                 groups.extend((index > 0).then(Vec::new));
-                if let Some(group) = groups
-                    .last_mut()
-                    .filter(|_| !piece.is_empty() || pieces.len() == 1)
+                if let Some(group) =
+                    groups.last_mut().filter(|_| !piece.is_empty() || pieces.len() == 1)
                 {
                     group.push((*piece).to_owned());
                 }
@@ -220,12 +202,8 @@ impl Arguments {
 
 /// Whom the job would be for; nobody is an error.
 pub async fn preview(socket: &Path, job: &Publish) -> Result<Vec<Targeted>> {
-    let targets = Client::connect(socket)
-        .await?
-        .all(Preview {
-            target: job.target.clone(),
-        })
-        .await?;
+    let targets =
+        Client::connect(socket).await?.all(Preview { target: job.target.clone() }).await?;
     ensure!(!targets.is_empty(), Refusal::no_match());
     Ok(targets)
 }
@@ -238,9 +216,7 @@ fn show_targets(targets: Vec<Targeted>, printer: &Printer) -> Result<ExitCode> {
             _ => ids.push(Value::from(minion.as_str())),
         }
     }
-    printer
-        .print(&ids.into(), false)
-        .map(|()| ExitCode::SUCCESS)
+    printer.print(&ids.into(), false).map(|()| ExitCode::SUCCESS)
 }
 
 /// Publishes the job, and names the targets of which it is known already that they will not get it.
@@ -255,11 +231,7 @@ async fn start(job: Publish, socket: &Path, printer: &Printer) -> Result<ExitCod
                 say(format_args!("Executed command with job ID: {jid}"))
             }
             Progress::Report(Report { minion, outcome }) => {
-                complain(format_args!(
-                    "{minion}: {}: {}",
-                    outcome.state,
-                    outcome.value.unpack()?
-                ));
+                complain(format_args!("{minion}: {}: {}", outcome.state, outcome.value.unpack()?));
                 exit = ExitCode::FAILURE;
             }
         }
@@ -283,11 +255,7 @@ async fn publish(job: Publish, socket: &Path, progress: mpsc::Sender<Progress>) 
     let mut client = Client::connect(socket).await?;
     let mut steps = client.ask(job)?;
     while let Some(step) = steps.next().await? {
-        progress
-            .send(step)
-            .await
-            .ok()
-            .context("nobody waits for the results")?;
+        progress.send(step).await.ok().context("nobody waits for the results")?;
     }
     Ok(())
 }

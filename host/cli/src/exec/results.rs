@@ -78,11 +78,8 @@ impl<'a> Results<'a> {
     /// Waits for the next step, with a bar if that is worth it. The bar draws on terminals only.
     pub async fn next(&mut self, progress: &mut mpsc::Receiver<Progress>) -> Option<Progress> {
         if let (None, Some(targets)) = (&self.bar, self.targets) {
-            let patience = if targets >= WIDE || self.style.progress {
-                Duration::ZERO
-            } else {
-                LONG
-            };
+            let patience =
+                if targets >= WIDE || self.style.progress { Duration::ZERO } else { LONG };
             if let Ok(step) =
                 tokio::time::timeout_at(self.started + patience, progress.recv()).await
             {
@@ -121,8 +118,7 @@ impl<'a> Results<'a> {
                 match self.style.together {
                     true => self.held.extend(result),
                     false => self.above_bar(|| {
-                        self.printer
-                            .print(&result.into(), outcome.state != State::Done)
+                        self.printer.print(&result.into(), outcome.state != State::Done)
                     })?,
                 }
             }
@@ -132,10 +128,8 @@ impl<'a> Results<'a> {
 
     /// The result, or the target's named state and the reason for it.
     pub fn shown(outcome: &Outcome) -> Value {
-        let value = outcome
-            .value
-            .unpack()
-            .unwrap_or_else(|_| "ERROR: the result cannot be read".into());
+        let value =
+            outcome.value.unpack().unwrap_or_else(|_| "ERROR: the result cannot be read".into());
         match outcome.state {
             State::Done | State::Failed => value,
             state if state.is_answer() => format!("{state}: {value}").into(),
@@ -174,16 +168,12 @@ impl<'a> Results<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.bar
-            .take()
-            .iter()
-            .for_each(ProgressBar::finish_and_clear);
+        self.bar.take().iter().for_each(ProgressBar::finish_and_clear);
         if !self.style.together || self.ended.is_empty() {
             return Ok(());
         }
         self.held.sort_by_cached_key(|minion, _| minion.to_string());
-        self.printer
-            .print(&std::mem::take(&mut self.held).into(), false)
+        self.printer.print(&std::mem::take(&mut self.held).into(), false)
     }
 
     fn summary(&self) -> String {
@@ -205,10 +195,9 @@ impl<'a> Results<'a> {
             format!("# of minions that did not return: {}", silent.len()),
             format!("# of minions with errors: {}", failed.len()),
         ];
-        for (heading, minions) in [
-            ("Minions which did not return", silent),
-            ("Minions with failures", failed),
-        ] {
+        for (heading, minions) in
+            [("Minions which did not return", silent), ("Minions with failures", failed)]
+        {
             lines.extend(
                 (self.style.verbose && !minions.is_empty())
                     .then(|| format!("{heading}: {}", minions.join(" "))),

@@ -36,9 +36,7 @@ impl Artifact {
     pub fn read(path: &Path) -> Result<Self> {
         let read_component = || {
             let mut bytes = Vec::new();
-            File::open(path)?
-                .take(MAX_MODULE_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)?;
+            File::open(path)?.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
             anyhow::Ok(Component::inspect(bytes)?)
         };
         let component = read_component().with_context(|| path.display().to_string())?;
@@ -49,14 +47,9 @@ impl Artifact {
             }
             json => Ok(serde_json::from_str(&brine_yaml::decode(&json?)?)?),
         };
-        let signatures = read_signatures()
-            .with_context(|| beside.display().to_string())?
-            .signatures;
-        Ok(Self {
-            path: path.to_owned(),
-            component,
-            signatures,
-        })
+        let signatures =
+            read_signatures().with_context(|| beside.display().to_string())?.signatures;
+        Ok(Self { path: path.to_owned(), component, signatures })
     }
 
     /// `NAME@VERSION`.
@@ -67,42 +60,31 @@ impl Artifact {
 
     pub fn save_signatures(&self) -> Result<()> {
         let path = SignatureFile::path_beside(&self.path);
-        let json = serde_json::to_string_pretty(&SignatureFile {
-            signatures: self.signatures.clone(),
-        })?;
+        let json =
+            serde_json::to_string_pretty(&SignatureFile { signatures: self.signatures.clone() })?;
         fs::write(&path, json + "\n").with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
 /// Whether the project's component is newer than all of its sources.
 pub fn is_built(project: &Project) -> bool {
-    let built = project
-        .artifact()
-        .metadata()
-        .and_then(|file| file.modified());
+    let built = project.artifact().metadata().and_then(|file| file.modified());
     built.is_ok_and(|built| !has_source_newer_than(built, project.root()))
 }
 
 fn has_source_newer_than(time: SystemTime, folder: &Path) -> bool {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|entry| {
-            let (name, path) = (entry.file_name(), entry.path());
-            let is_source = path
-                .extension()
-                .is_some_and(|ending| ending == "rs" || ending == "py" || ending == "toml");
-            match entry.metadata() {
-                _ if name == "target" || name.as_encoded_bytes().starts_with(b".") => false,
-                Ok(found) if found.is_dir() => has_source_newer_than(time, &path),
-                found => {
-                    is_source
-                        && found
-                            .and_then(|found| found.modified())
-                            .is_ok_and(|changed| changed > time)
-                }
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+        let (name, path) = (entry.file_name(), entry.path());
+        let is_source = path
+            .extension()
+            .is_some_and(|ending| ending == "rs" || ending == "py" || ending == "toml");
+        match entry.metadata() {
+            _ if name == "target" || name.as_encoded_bytes().starts_with(b".") => false,
+            Ok(found) if found.is_dir() => has_source_newer_than(time, &path),
+            found => {
+                is_source
+                    && found.and_then(|found| found.modified()).is_ok_and(|changed| changed > time)
             }
-        })
+        }
+    })
 }

@@ -79,26 +79,14 @@ impl Verb {
         match self {
             Self::New { name, kind, lang } => {
                 brine_author::new(&name, kind, lang, &current_dir()?)?;
-                say(format_args!(
-                    "Created {name}/. Next: cd {name} && brine module run hello"
-                ));
+                say(format_args!("Created {name}/. Next: cd {name} && brine module run hello"));
             }
             Self::Build { dir, wasi } => {
                 let project = Project::find(&current_dir()?.join(dir.unwrap_or_default()))?;
                 let artifact = Artifact::read(&project.build(&BuildOptions { wasi })?)?;
-                say(format_args!(
-                    "Built {} into {}.wasm",
-                    artifact.label(),
-                    project.name()
-                ));
+                say(format_args!("Built {} into {}.wasm", artifact.label(), project.name()));
             }
-            Self::Run {
-                function,
-                arguments,
-                file,
-                parsing,
-                output,
-            } => {
+            Self::Run { function, arguments, file, parsing, output } => {
                 let config = context.config.minion(context.invocation)?;
                 let printer = output.printer(&config.common, Outputter::Nested)?;
                 let component = built(file.as_deref())?.component;
@@ -115,15 +103,12 @@ impl Verb {
             Self::Keygen { file } => {
                 let key = SigningKey::generate()?;
                 private::create(&file, key.to_secret_text().as_bytes())?;
-                std::fs::write(
-                    file.with_added_extension("pub"),
-                    format!("{}\n", key.public()),
-                )?;
+                std::fs::write(file.with_added_extension("pub"), format!("{}\n", key.public()))?;
                 say(key.public());
             }
-            Self::Sign {
-                key, bundled: true, ..
-            } => crate::block_on(endorse_bundled(&read_key(&key)?, context))?,
+            Self::Sign { key, bundled: true, .. } => {
+                crate::block_on(endorse_bundled(&read_key(&key)?, context))?
+            }
             Self::Sign { file, key, .. } => {
                 sign(Artifact::find(file.as_deref())?, &read_key(&key)?)?
             }
@@ -143,11 +128,7 @@ fn built(file: Option<&Path>) -> Result<Artifact> {
 }
 
 fn inspect(artifact: &Artifact) -> Result<()> {
-    let Artifact {
-        component,
-        signatures,
-        ..
-    } = artifact;
+    let Artifact { component, signatures, .. } = artifact;
     component.validate()?;
     say(format_args!(
         "{} ({}, {} KB)",
@@ -165,11 +146,7 @@ fn inspect(artifact: &Artifact) -> Result<()> {
     }
     // Calls are judged against the modules that every fleet has.
     let key = SigningKey::generate()?;
-    report::requests(
-        component.manifest(),
-        None,
-        &Catalog::of_bundled(&call::bundled()?, &key),
-    );
+    report::requests(component.manifest(), None, &Catalog::of_bundled(&call::bundled()?, &key));
     report::functions(component.manifest());
     Ok(())
 }
@@ -181,22 +158,12 @@ fn read_key(path: &Path) -> Result<SigningKey> {
 
 fn sign(mut artifact: Artifact, key: &SigningKey) -> Result<()> {
     let digest = artifact.component.digest();
-    artifact
-        .signatures
-        .retain(|signature| signature.is_valid_for(digest));
-    if artifact
-        .signatures
-        .iter()
-        .all(|signature| signature.key != key.public())
-    {
+    artifact.signatures.retain(|signature| signature.is_valid_for(digest));
+    if artifact.signatures.iter().all(|signature| signature.key != key.public()) {
         artifact.signatures.push(key.sign(digest));
     }
     artifact.save_signatures()?;
-    say(format_args!(
-        "Signed {} with {}",
-        artifact.label(),
-        key.public()
-    ));
+    say(format_args!("Signed {} with {}", artifact.label(), key.public()));
     Ok(())
 }
 
@@ -206,14 +173,7 @@ async fn endorse_bundled(key: &SigningKey, context: &Context<'_>) -> Result<()> 
         .iter()
         .map(|component| (component.digest(), key.sign(component.digest())))
         .collect();
-    let endorsed = context
-        .master()
-        .await?
-        .one(ChangeCatalog {
-            change: Change::Endorse(signatures),
-        })
-        .await;
-    endorsed
-        .map(say)
-        .context("the master took no signature; is it this same build of Brine?")
+    let endorsed =
+        context.master().await?.one(ChangeCatalog { change: Change::Endorse(signatures) }).await;
+    endorsed.map(say).context("the master took no signature; is it this same build of Brine?")
 }

@@ -89,11 +89,7 @@ impl Verb {
     pub(super) async fn run(self, context: &Context<'_>) -> Result<()> {
         let mut master = context.master().await?;
         let change = match self {
-            Self::Rollout {
-                release: Named { name, version },
-                audience,
-                kind,
-            } => Change::Rollout {
+            Self::Rollout { release: Named { name, version }, audience, kind } => Change::Rollout {
                 version: version.with_context(|| format!("name a version, as in {name}@1.0.0"))?,
                 audience: match audience.strip_suffix('%') {
                     Some(percent) => share(&mut master, &name, percent).await?,
@@ -101,54 +97,24 @@ impl Verb {
                 },
                 name,
             },
-            Self::Promote {
-                release: Named { name, version },
-            } => Change::Promote { name, version },
+            Self::Promote { release: Named { name, version } } => Change::Promote { name, version },
             Self::Rollback { name } => Change::Rollback { name },
-            Self::Remove {
-                release,
-                bundled: true,
-            } => Change::Unbundle { name: release.name },
-            Self::Remove {
-                release: Named { name, version },
-                ..
-            } => Change::Remove { name, version },
+            Self::Remove { release, bundled: true } => Change::Unbundle { name: release.name },
+            Self::Remove { release: Named { name, version }, .. } => {
+                Change::Remove { name, version }
+            }
             Self::Revoke { what } => revocation(&mut master, &what).await?,
-            Self::Grant {
-                name, reset: true, ..
-            } => Change::ResetGrants { name },
-            Self::Grant {
-                name,
-                rules,
-                only,
-                mut none,
-                target,
-                kind,
-                ..
-            } => {
+            Self::Grant { name, reset: true, .. } => Change::ResetGrants { name },
+            Self::Grant { name, rules, only, mut none, target, kind, .. } => {
                 none.extend(rules.iter().filter(|_| only).map(Rule::capability));
                 none.sort();
                 none.dedup();
-                Change::Grant {
-                    name,
-                    target: kind.expression(&target)?,
-                    clear: none,
-                    add: rules,
-                }
+                Change::Grant { name, target: kind.expression(&target)?, clear: none, add: rules }
             }
-            Self::Limit {
-                name,
-                memory_mb,
-                compute_seconds,
-                timeout_seconds,
-                output_mb,
-            } => {
+            Self::Limit { name, memory_mb, compute_seconds, timeout_seconds, output_mb } => {
                 let catalog = master.one(ShowCatalog {}).await?;
-                let now = catalog
-                    .modules
-                    .get(&name)
-                    .and_then(|module| module.limits)
-                    .unwrap_or_default();
+                let now =
+                    catalog.modules.get(&name).and_then(|module| module.limits).unwrap_or_default();
                 let limits = Limits {
                     memory_mb: memory_mb.unwrap_or(now.memory_mb),
                     compute_seconds: compute_seconds.unwrap_or(now.compute_seconds),
@@ -175,11 +141,7 @@ async fn share(master: &mut Client, name: &ModuleName, percent: &str) -> Result<
         .filter(|percent| *percent <= 100)
         .context("expected a whole percentage up to 100%")?;
     let fleet = master.all(Preview { target: everyone() }).await?;
-    Ok(Audience::share(
-        name,
-        percent,
-        fleet.iter().map(|target| target.minion.as_str()),
-    ))
+    Ok(Audience::share(name, percent, fleet.iter().map(|target| target.minion.as_str())))
 }
 
 async fn revocation(master: &mut Client, what: &str) -> Result<Change> {
@@ -188,10 +150,7 @@ async fn revocation(master: &mut Client, what: &str) -> Result<Change> {
         Some(_) => Change::RevokeKey(what.parse()?),
         None => {
             let named: Named = what.parse()?;
-            ensure!(
-                named.version.is_some(),
-                "name a version, as in {what}@1.0.0"
-            );
+            ensure!(named.version.is_some(), "name a version, as in {what}@1.0.0");
             Change::RevokeDigest(
                 report::release(&master.one(ShowCatalog {}).await?, &named)?.digest,
             )

@@ -57,22 +57,16 @@ impl Push {
         let artifact = Artifact::find(self.file.as_deref())?;
         let (component, label) = (&artifact.component, artifact.label());
         component.validate()?;
-        let is_stale = artifact
-            .signatures
-            .iter()
-            .any(|signature| !signature.is_valid_for(component.digest()));
+        let is_stale =
+            artifact.signatures.iter().any(|signature| !signature.is_valid_for(component.digest()));
         ensure!(
             !is_stale,
             "{} has changed since it was signed; sign it again",
             artifact.path.display()
         );
         if let Some(reference) = &self.to {
-            let pinned = brine_oci::push(
-                reference,
-                component,
-                &artifact.signatures,
-                &self.oci.options()?,
-            )?;
+            let pinned =
+                brine_oci::push(reference, component, &artifact.signatures, &self.oci.options()?)?;
             say(format_args!("Pushed {label} to {pinned}"));
             return Ok(());
         }
@@ -80,10 +74,7 @@ impl Push {
         let mut master = context.master().await?;
         let catalog = master.one(ShowCatalog {}).await?;
         let publisher = artifact.signatures.first().map(|signature| signature.key);
-        say(format_args!(
-            "{label}, published by {}",
-            report::publisher(publisher)
-        ));
+        say(format_args!("{label}, published by {}", report::publisher(publisher)));
         let current = catalog.current(component.manifest().name.as_str());
         let earlier = current.filter(|current| current.publisher == publisher);
         if let Some(current) = current {
@@ -96,11 +87,7 @@ impl Push {
                 say("That has another publisher, so its grants do not carry over.");
             }
         }
-        report::requests(
-            component.manifest(),
-            earlier.map(|earlier| &earlier.manifest),
-            &catalog,
-        );
+        report::requests(component.manifest(), earlier.map(|earlier| &earlier.manifest), &catalog);
         ensure!(self.yes || confirm(false)?, "nothing was pushed");
         let push = operator::Push {
             component: component.bytes().to_vec().into(),
@@ -119,32 +106,16 @@ impl Pull {
             let mut master = context.master().await?;
             let catalog = master.one(ShowCatalog {}).await?;
             let release = report::release(&catalog, &self.reference.parse::<Named>()?)?;
-            let bytes = master
-                .one(operator::Pull {
-                    digest: release.digest,
-                })
-                .await?;
-            (
-                Component::inspect(bytes.into_vec())?,
-                release.signatures.clone(),
-            )
+            let bytes = master.one(operator::Pull { digest: release.digest }).await?;
+            (Component::inspect(bytes.into_vec())?, release.signatures.clone())
         };
-        let path = self
-            .output
-            .unwrap_or_else(|| format!("{}.wasm", component.manifest().name).into());
+        let path =
+            self.output.unwrap_or_else(|| format!("{}.wasm", component.manifest().name).into());
         std::fs::write(&path, component.bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
-        let artifact = Artifact {
-            path,
-            component,
-            signatures,
-        };
+        let artifact = Artifact { path, component, signatures };
         artifact.save_signatures()?;
-        say(format_args!(
-            "Pulled {} into {}",
-            artifact.label(),
-            artifact.path.display()
-        ));
+        say(format_args!("Pulled {} into {}", artifact.label(), artifact.path.display()));
         Ok(())
     }
 }
@@ -153,14 +124,8 @@ impl OciOptions {
     fn options(&self) -> Result<brine_oci::Options> {
         let password =
             || std::env::var("BRINE_OCI_PASSWORD").context("a user needs BRINE_OCI_PASSWORD");
-        let credentials = self
-            .user
-            .clone()
-            .map(|user| anyhow::Ok((user, password()?)))
-            .transpose()?;
-        Ok(brine_oci::Options {
-            plain_http: self.plain_http,
-            credentials,
-        })
+        let credentials =
+            self.user.clone().map(|user| anyhow::Ok((user, password()?))).transpose()?;
+        Ok(brine_oci::Options { plain_http: self.plain_http, credentials })
     }
 }

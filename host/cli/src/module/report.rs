@@ -45,28 +45,19 @@ impl Verb {
             Self::Show { module } => show(&master.one(ShowCatalog {}).await?, &module)?,
             Self::History { name } => {
                 master
-                    .all(ListAudit {
-                        only_registry: true,
-                        module: name,
-                        count: u32::MAX,
-                    })
+                    .all(ListAudit { only_registry: true, module: name, count: u32::MAX })
                     .await?
                     .iter()
                     .for_each(say);
             }
             Self::Status { name, target, kind } => {
-                let minions = master
-                    .all(ModuleStatus {
-                        target: kind.expression(&target)?,
-                    })
-                    .await?;
+                let minions =
+                    master.all(ModuleStatus { target: kind.expression(&target)? }).await?;
                 let heading = ["MINION", "MODULE", "VERSION", "STATE"].map(str::to_owned);
                 table(
-                    [heading].into_iter().chain(
-                        minions
-                            .iter()
-                            .flat_map(|minion| status(minion, name.as_ref())),
-                    ),
+                    [heading]
+                        .into_iter()
+                        .chain(minions.iter().flat_map(|minion| status(minion, name.as_ref()))),
                 );
             }
         }
@@ -78,23 +69,12 @@ fn list(catalog: &Catalog) {
     let row = |(name, module): (&ModuleName, &Module)| {
         let current = catalog.current(name.as_str());
         let release = current.or(module.releases.iter().rfind(|release| !release.removed))?;
-        let is_root = release
-            .manifest
-            .requests
-            .iter()
-            .any(|rule| catalog.amounts_to_root(rule));
+        let is_root = release.manifest.requests.iter().any(|rule| catalog.amounts_to_root(rule));
         let rollout = module.rollout.as_ref().and_then(|rollout| {
-            Some(format!(
-                "{} on {}",
-                module.release(rollout.digest)?.version,
-                rollout.audience
-            ))
+            Some(format!("{} on {}", module.release(rollout.digest)?.version, rollout.audience))
         });
-        let notes: Vec<_> = is_root
-            .then(|| ROOT_MARK.to_owned())
-            .into_iter()
-            .chain(rollout)
-            .collect();
+        let notes: Vec<_> =
+            is_root.then(|| ROOT_MARK.to_owned()).into_iter().chain(rollout).collect();
         let version = current.map_or("none".to_owned(), |current| current.version.to_string());
         Some([
             name.to_string(),
@@ -104,27 +84,15 @@ fn list(catalog: &Catalog) {
         ])
     };
     let heading = ["NAME", "VERSION", "ORIGIN", "NOTES"].map(str::to_owned);
-    table(
-        [heading]
-            .into_iter()
-            .chain(catalog.modules.iter().filter_map(row)),
-    );
+    table([heading].into_iter().chain(catalog.modules.iter().filter_map(row)));
 }
 
 fn show(catalog: &Catalog, named: &Named) -> Result<()> {
     let shown = release(catalog, named)?;
     let module = &catalog.modules[&named.name];
-    say(format_args!(
-        "{}@{}, {}\nReleases:",
-        named.name,
-        shown.version,
-        origin(shown)
-    ));
+    say(format_args!("{}@{}, {}\nReleases:", named.name, shown.version, origin(shown)));
     table(module.releases.iter().map(|release| {
-        let rollout = module
-            .rollout
-            .as_ref()
-            .filter(|rollout| rollout.digest == release.digest);
+        let rollout = module.rollout.as_ref().filter(|rollout| rollout.digest == release.digest);
         let standing = match rollout {
             _ if catalog.is_revoked(release) => "revoked".to_owned(),
             _ if release.removed => "removed".to_owned(),
@@ -132,24 +100,13 @@ fn show(catalog: &Catalog, named: &Named) -> Result<()> {
             Some(rollout) => format!("on {}", rollout.audience),
             None => String::new(),
         };
-        [
-            format!("  {}", release.version),
-            release.digest.to_string(),
-            standing,
-        ]
+        [format!("  {}", release.version), release.digest.to_string(), standing]
     }));
     requests(&shown.manifest, None, catalog);
-    for grant in module
-        .grants
-        .iter()
-        .filter(|grant| grant.publisher == shown.publisher)
-    {
+    for grant in module.grants.iter().filter(|grant| grant.publisher == shown.publisher) {
         say(format_args!("Grant {grant}"));
     }
-    say(format_args!(
-        "Limits: {}",
-        module.limits.unwrap_or_default()
-    ));
+    say(format_args!("Limits: {}", module.limits.unwrap_or_default()));
     functions(&shown.manifest);
     Ok(())
 }
@@ -173,24 +130,15 @@ fn status(minion: &MinionModules, only: Option<&ModuleName>) -> Vec<[String; 4]>
             state,
         ]
     };
-    only.map_or_else(
-        || minion.versions.keys().map(row).collect(),
-        |name| vec![row(name)],
-    )
+    only.map_or_else(|| minion.versions.keys().map(row).collect(), |name| vec![row(name)])
 }
 
 /// The named version; without one, the current release, or else the latest.
 pub fn release<'a>(catalog: &'a Catalog, Named { name, version }: &Named) -> Result<&'a Release> {
-    let releases = &catalog
-        .modules
-        .get(name)
-        .ok_or_else(|| Refused::NoModule(name.clone()))?
-        .releases;
+    let releases =
+        &catalog.modules.get(name).ok_or_else(|| Refused::NoModule(name.clone()))?.releases;
     match version {
-        None => catalog
-            .current(name.as_str())
-            .or(releases.last())
-            .context("it has no release"),
+        None => catalog.current(name.as_str()).or(releases.last()).context("it has no release"),
         Some(version) => {
             let found = releases.iter().find(|release| release.version == *version);
             Ok(found.ok_or_else(|| Refused::NoVersion(name.clone(), version.clone()))?)
@@ -200,21 +148,11 @@ pub fn release<'a>(catalog: &'a Catalog, Named { name, version }: &Named) -> Res
 
 /// Marks what amounts to root, and what is new since `earlier`.
 pub fn requests(manifest: &Manifest, earlier: Option<&Manifest>, catalog: &Catalog) {
-    say(if manifest.requests.is_empty() {
-        "Requests: nothing"
-    } else {
-        "Requests:"
-    });
+    say(if manifest.requests.is_empty() { "Requests: nothing" } else { "Requests:" });
     table(manifest.requests.iter().map(|rule| {
         let is_new = earlier.is_some_and(|earlier| !earlier.requests.contains(rule));
-        let marks = [
-            is_new.then_some("new"),
-            catalog.amounts_to_root(rule).then_some(ROOT_MARK),
-        ];
-        [
-            format!("  {rule}"),
-            marks.into_iter().flatten().collect::<Vec<_>>().join(", "),
-        ]
+        let marks = [is_new.then_some("new"), catalog.amounts_to_root(rule).then_some(ROOT_MARK)];
+        [format!("  {rule}"), marks.into_iter().flatten().collect::<Vec<_>>().join(", ")]
     }));
 }
 
@@ -222,11 +160,7 @@ pub fn functions(manifest: &Manifest) {
     say("Functions:");
     for function in &manifest.functions {
         say(format_args!("  {}.{function}", manifest.name));
-        function
-            .help
-            .lines()
-            .take(1)
-            .for_each(|summary| say(format_args!("      {summary}")));
+        function.help.lines().take(1).for_each(|summary| say(format_args!("      {summary}")));
     }
 }
 

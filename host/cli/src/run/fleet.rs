@@ -22,13 +22,7 @@ pub async fn down(mut context: Context) -> Result<Value> {
     if context.flag("removekeys") {
         let mut keys = context.client.all(ListKeys {}).await?;
         keys.retain(|key| down.iter().any(|id| id == key.id.as_str()));
-        context
-            .client
-            .all(ChangeKeys {
-                action: KeyAction::Delete,
-                keys,
-            })
-            .await?;
+        context.client.all(ChangeKeys { action: KeyAction::Delete, keys }).await?;
     }
     Ok(down.into())
 }
@@ -40,11 +34,7 @@ pub async fn status(mut context: Context) -> Result<Value> {
 
 pub async fn present(mut context: Context) -> Result<Value> {
     let minions = minions(&mut context, false).await?;
-    Ok(minions
-        .iter()
-        .filter(|minion| minion.connected)
-        .map(|minion| minion.id.as_str())
-        .collect())
+    Ok(minions.iter().filter(|minion| minion.connected).map(|minion| minion.id.as_str()).collect())
 }
 
 pub async fn grains(mut context: Context) -> Result<Value> {
@@ -60,24 +50,11 @@ pub async fn grains(mut context: Context) -> Result<Value> {
 
 pub async fn versions(mut context: Context) -> Result<Value> {
     let numbers = |release: &str| {
-        release
-            .split('.')
-            .map(|number| number.parse().unwrap_or(0))
-            .collect::<Vec<u32>>()
+        release.split('.').map(|number| number.parse().unwrap_or(0)).collect::<Vec<u32>>()
     };
     let mut groups = Map::new();
-    for Minion {
-        id,
-        connected,
-        release,
-        ..
-    } in context
-        .client
-        .all(ListMinions {
-            target: everyone(),
-            with_grains: false,
-        })
-        .await?
+    for Minion { id, connected, release, .. } in
+        context.client.all(ListMinions { target: everyone(), with_grains: false }).await?
     {
         let group = match release
             .as_ref()
@@ -92,9 +69,7 @@ pub async fn versions(mut context: Context) -> Result<Value> {
         if let Value::Map(members) = groups.entry(group.into()).or_insert(Map::new().into()) {
             members.insert(
                 id.as_str().into(),
-                release
-                    .filter(|_| connected)
-                    .map_or(false.into(), Value::from),
+                release.filter(|_| connected).map_or(false.into(), Value::from),
             );
         }
     }
@@ -104,10 +79,7 @@ pub async fn versions(mut context: Context) -> Result<Value> {
 
 pub async fn show_pillar(mut context: Context) -> Result<Value> {
     let environment = Some(context.text("pillarenv").to_owned()).filter(|name| !name.is_empty());
-    let request = ShowPillar {
-        minion: context.text("minion").parse()?,
-        environment,
-    };
+    let request = ShowPillar { minion: context.text("minion").parse()?, environment };
     Ok(context.client.one(request).await?.unpack()?)
 }
 
@@ -121,35 +93,19 @@ pub async fn dir_list(context: Context) -> Result<Value> {
 
 async fn served(mut context: Context, directories: bool) -> Result<Value> {
     let environment = context.text("saltenv").to_owned();
-    Ok(context
-        .client
-        .all(ListFiles {
-            environment,
-            directories,
-        })
-        .await?
-        .into())
+    Ok(context.client.all(ListFiles { environment, directories }).await?.into())
 }
 
 async fn minions(context: &mut Context, with_grains: bool) -> Result<Vec<Minion>> {
     let target = context.target()?;
-    context
-        .client
-        .all(ListMinions {
-            target,
-            with_grains,
-        })
-        .await
+    context.client.all(ListMinions { target, with_grains }).await
 }
 
 /// Who answers and who does not. A minion without a session is not waited for.
 async fn ping(context: &mut Context) -> Result<(Vec<String>, Vec<String>)> {
     let minions = minions(context, false).await?;
-    let connected: Vec<_> = minions
-        .iter()
-        .filter(|minion| minion.connected)
-        .map(|minion| minion.id.as_str())
-        .collect();
+    let connected: Vec<_> =
+        minions.iter().filter(|minion| minion.connected).map(|minion| minion.id.as_str()).collect();
     let mut up = BTreeSet::new();
     if !connected.is_empty() {
         let calls = vec![Call::from_words("test.ping", [])];
@@ -160,26 +116,11 @@ async fn ping(context: &mut Context) -> Result<(Vec<String>, Vec<String>)> {
             ttl: None,
             follow: true,
         };
-        up.extend(
-            context
-                .client
-                .all(job)
-                .await?
-                .into_iter()
-                .filter_map(|step| match step {
-                    Progress::Report(report) if report.outcome.state.is_answer() => {
-                        Some(report.minion)
-                    }
-                    _ => None,
-                }),
-        );
+        up.extend(context.client.all(job).await?.into_iter().filter_map(|step| match step {
+            Progress::Report(report) if report.outcome.state.is_answer() => Some(report.minion),
+            _ => None,
+        }));
     }
-    let down = minions
-        .iter()
-        .map(|minion| &minion.id)
-        .filter(|id| !up.contains(*id));
-    Ok((
-        up.iter().map(MinionId::to_string).collect(),
-        down.map(MinionId::to_string).collect(),
-    ))
+    let down = minions.iter().map(|minion| &minion.id).filter(|id| !up.contains(*id));
+    Ok((up.iter().map(MinionId::to_string).collect(), down.map(MinionId::to_string).collect()))
 }

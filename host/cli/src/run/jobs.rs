@@ -32,14 +32,10 @@ pub async fn list_job(mut context: Context) -> Result<Value> {
     };
     let mut job = map! { "jid" => record.jid.to_string() };
     job.extend(describe(&record));
-    let minions = reports
-        .iter()
-        .map(|report| report.minion.as_str())
-        .collect();
+    let minions = reports.iter().map(|report| report.minion.as_str()).collect();
     job.shift_insert(job.len() - 1, "Minions".into(), minions);
-    let (answered, silent): (Vec<_>, Vec<_>) = reports
-        .iter()
-        .partition(|report| report.outcome.state.is_answer());
+    let (answered, silent): (Vec<_>, Vec<_>) =
+        reports.iter().partition(|report| report.outcome.state.is_answer());
     let result = |Report { outcome, .. }: &Report| {
         Value::from(map! {
             "return" => Results::shown(outcome),
@@ -58,25 +54,16 @@ pub async fn list_job(mut context: Context) -> Result<Value> {
 
 pub async fn exit_success(mut context: Context) -> Result<Value> {
     let (_, reports) = named_job(&mut context).await?;
-    Ok(by_minion(&reports, |report| {
-        (report.outcome.state == State::Done).into()
-    }))
+    Ok(by_minion(&reports, |report| (report.outcome.state == State::Done).into()))
 }
 
 pub async fn list_jobs(mut context: Context) -> Result<Value> {
-    let jobs = context
-        .client
-        .all(ListJobs {
-            only_running: false,
-        })
-        .await?;
+    let jobs = context.client.all(ListJobs { only_running: false }).await?;
     let is_sought = |job: &&JobRecord| {
         let mut patterns = context.text("search_function").split(',');
-        patterns.any(|pattern| {
-            job.functions
-                .iter()
-                .any(|function| glob::matches(pattern, function))
-        }) && glob::matches(context.text("search_target"), &job.target.text)
+        patterns
+            .any(|pattern| job.functions.iter().any(|function| glob::matches(pattern, function)))
+            && glob::matches(context.text("search_target"), &job.target.text)
     };
     Ok(jobs
         .iter()
@@ -90,15 +77,11 @@ pub async fn active(mut context: Context) -> Result<Value> {
     let mut active = Map::new();
     for record in context.client.all(ListJobs { only_running: true }).await? {
         let (_, reports) = job(&mut context.client, record.jid).await?;
-        let running = reports
-            .iter()
-            .filter(|report| report.outcome.state == State::StillRunning);
+        let running = reports.iter().filter(|report| report.outcome.state == State::StillRunning);
         let running: Value = running
             .map(|report| map! { report.minion.as_str() => report.outcome.state.to_string() })
             .collect();
-        let returned = reports
-            .iter()
-            .filter(|report| report.outcome.state.is_answer());
+        let returned = reports.iter().filter(|report| report.outcome.state.is_answer());
         if running.is_truthy() {
             let mut job = describe(&record);
             job.extend(map! { "Running" => running, "Returned" => returned.map(|report| report.minion.as_str()).collect::<Value>() });
@@ -110,25 +93,13 @@ pub async fn active(mut context: Context) -> Result<Value> {
 
 pub async fn withdraw(mut context: Context) -> Result<Value> {
     let jid = context.text("jid").parse()?;
-    Ok(context
-        .client
-        .all(WithdrawJob { jid })
-        .await?
-        .iter()
-        .map(MinionId::as_str)
-        .collect())
+    Ok(context.client.all(WithdrawJob { jid }).await?.iter().map(MinionId::as_str).collect())
 }
 
 pub async fn audit(mut context: Context) -> Result<Value> {
     let count = brine_value::from_value(context.arguments["count"].clone())?;
-    let entries = context
-        .client
-        .all(ListAudit {
-            only_registry: false,
-            module: None,
-            count,
-        })
-        .await?;
+    let entries =
+        context.client.all(ListAudit { only_registry: false, module: None, count }).await?;
     Ok(entries.iter().map(ToString::to_string).collect())
 }
 

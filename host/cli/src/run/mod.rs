@@ -86,47 +86,27 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     let name = arguments.function.as_deref().unwrap_or_default();
     if arguments.doc || name.is_empty() {
-        let listed = RUNNERS
-            .iter()
-            .filter(|runner| runner.name.starts_with(name));
+        let listed = RUNNERS.iter().filter(|runner| runner.name.starts_with(name));
         table(listed.map(|runner| [runner.signature().to_string(), runner.help.to_owned()]));
         return Ok(ExitCode::SUCCESS);
     }
-    let runner = RUNNERS
-        .iter()
-        .find(|runner| runner.name == name)
-        .with_context(|| {
-            let hint = nearest(name, RUNNERS.iter().map(|runner| runner.name))
-                .map(|near| format!(" Did you mean '{near}'?"));
-            format!("'{name}' is not available.{}", hint.unwrap_or_default())
-        })?;
+    let runner = RUNNERS.iter().find(|runner| runner.name == name).with_context(|| {
+        let hint = nearest(name, RUNNERS.iter().map(|runner| runner.name))
+            .map(|near| format!(" Did you mean '{near}'?"));
+        format!("'{name}' is not available.{}", hint.unwrap_or_default())
+    })?;
     let signature = runner.signature();
-    let bound = arguments
-        .parsing
-        .call(name, &arguments.arguments)
-        .bind(&signature);
+    let bound = arguments.parsing.call(name, &arguments.arguments).bind(&signature);
     let bound =
         bound.map_err(|problem| anyhow!("Passed invalid arguments to {signature}: {problem}"))?;
     let config = arguments.config.master(invocation)?;
-    let printer = arguments
-        .output
-        .printer(&config.common, Outputter::Nested)?;
-    let own_timeout = bound
-        .by_name
-        .get("timeout")
-        .filter(|seconds| seconds.is_truthy());
-    let own_timeout = own_timeout
-        .map(|seconds| duration(&seconds.to_string()))
-        .transpose()?;
+    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
+    let own_timeout = bound.by_name.get("timeout").filter(|seconds| seconds.is_truthy());
+    let own_timeout = own_timeout.map(|seconds| duration(&seconds.to_string())).transpose()?;
     let timeout = own_timeout.or(arguments.timeout).unwrap_or(config.timeout);
     let value = crate::block_on(async {
         let client = Client::connect(&config.operator_socket()).await?;
-        (runner.run)(Context {
-            client,
-            arguments: bound.by_name,
-            timeout,
-        })
-        .await
+        (runner.run)(Context { client, arguments: bound.by_name, timeout }).await
     })?;
     if value.is_truthy() || printer.outputter != Outputter::Nested {
         printer.print(&value, false)?;
@@ -156,25 +136,14 @@ impl Runner {
                 sensitive: false,
             }
         };
-        let parameters = self
-            .parameters
-            .split_terminator(", ")
-            .map(parameter)
-            .collect();
-        Function {
-            name: self.name.to_owned(),
-            parameters,
-            ..Function::default()
-        }
+        let parameters = self.parameters.split_terminator(", ").map(parameter).collect();
+        Function { name: self.name.to_owned(), parameters, ..Function::default() }
     }
 }
 
 impl Context {
     fn text(&self, name: &str) -> &str {
-        self.arguments
-            .get(name)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
+        self.arguments.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
     fn flag(&self, name: &str) -> bool {
@@ -182,9 +151,6 @@ impl Context {
     }
 
     fn target(&self) -> Result<Expression> {
-        Ok(Expression::new(
-            self.text("tgt_type").parse::<Kind>()?,
-            self.text("tgt"),
-        ))
+        Ok(Expression::new(self.text("tgt_type").parse::<Kind>()?, self.text("tgt")))
     }
 }

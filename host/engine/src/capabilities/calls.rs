@@ -16,9 +16,6 @@ impl Host for Sandbox {
         let positional = self.codec.decode(&positional)?;
         let keywords = self.codec.decode(&keywords)?;
         let reply = self.host.call(function, positional, keywords).await?;
-        Ok(Reply {
-            value: self.codec.encode(&reply.value)?,
-            retcode: reply.retcode,
-        })
+        Ok(Reply { value: self.codec.encode(&reply.value)?, retcode: reply.retcode })
     }
 }

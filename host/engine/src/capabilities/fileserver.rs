@@ -13,9 +13,7 @@ impl Host for Sandbox {
     /// Any rule lets a module list, and it sees what its rules cover.
     async fn list_files(&mut self, environment: String, prefix: String) -> Result<Listing> {
         let everything = Access::Fileserver("");
-        (self.policy).check_by(everything, |rule| {
-            rule.capability() == Capability::Fileserver
-        })?;
+        (self.policy).check_by(everything, |rule| rule.capability() == Capability::Fileserver)?;
         let listing = self.host.list_files(environment, prefix).await?;
         let (mut files, mut directories) = (listing.files, listing.directories);
         let allows = |path: &str| self.policy.allows(Access::Fileserver(path));
@@ -27,11 +25,7 @@ impl Host for Sandbox {
     async fn describe(&mut self, environment: String, path: String) -> Result<Description> {
         self.permit_served_file(&path)?;
         let file = self.host.describe_file(environment, path).await?;
-        Ok(Description {
-            size: file.size,
-            sha256: file.sha256.into(),
-            mode: file.mode,
-        })
+        Ok(Description { size: file.size, sha256: file.sha256.into(), mode: file.mode })
     }
 
     async fn open(&mut self, environment: String, path: String) -> Result<Resource<Reader>> {

@@ -25,14 +25,8 @@ const MAX_REDIRECTS: usize = 10;
 /// For a request that sets no timeout of its own.
 const MAX_SILENCE: Duration = Duration::from_secs(300);
 /// Any other header may be a credential, such as `X-Api-Key`.
-const HEADERS_FOR_ANY_ORIGIN: [&str; 6] = [
-    "accept",
-    "accept-encoding",
-    "accept-language",
-    "content-type",
-    "range",
-    "user-agent",
-];
+const HEADERS_FOR_ANY_ORIGIN: [&str; 6] =
+    ["accept", "accept-encoding", "accept-language", "content-type", "range", "user-agent"];
 
 pub struct Response {
     /// Messages name this and never the URL, which may hold a secret.
@@ -189,10 +183,7 @@ fn head(url: &Url, request: &Request) -> Result<http::Request<()>> {
         // ureq would send them still percent-encoded.
         let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let pair: Vec<_> = percent_decode_str(&pair).collect();
-        head = head.header(
-            "authorization",
-            format!("Basic {}", BASE64_STANDARD.encode(pair)),
-        );
+        head = head.header("authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)));
     }
     let malformed = |error| HostError::invalid(format_args!("the request is malformed: {error}"));
     head.body(()).map_err(malformed)

@@ -23,28 +23,22 @@ pub async fn permitted_addresses(
     let is_plausible = (1..=MAX_NAME_BYTES).contains(&host.len()) && host.chars().all(is_name);
     if !is_plausible && host.parse::<IpAddr>().is_err() {
         let host = crate::text::line(host);
-        return Err(HostError::invalid(format!(
-            "\"{host}\" is no host name or address"
-        )));
+        return Err(HostError::invalid(format!("\"{host}\" is no host name or address")));
     }
     // Before the lookup, which by itself could carry data out.
     policy.check(Access::Net(endpoint))?;
 
     let unknown = |cause: &str| HostError::new(ErrorKind::NotFound, format!("{host}: {cause}"));
     let found = tokio::net::lookup_host((host, port)).await;
-    let mut found: Vec<_> = found
-        .map_err(|error| unknown(&error.to_string()))?
-        .collect();
+    let mut found: Vec<_> = found.map_err(|error| unknown(&error.to_string()))?.collect();
     let mut refusal = None;
-    found.retain(
-        |address| match check_address(policy, endpoint, address.ip()) {
-            Ok(()) => true,
-            Err(error) => {
-                refusal.get_or_insert(error);
-                false
-            }
-        },
-    );
+    found.retain(|address| match check_address(policy, endpoint, address.ip()) {
+        Ok(()) => true,
+        Err(error) => {
+            refusal.get_or_insert(error);
+            false
+        }
+    });
     found.truncate(MAX_ADDRESSES);
     match found.is_empty() {
         true => Err(refusal.unwrap_or_else(|| unknown("it has no address"))),

@@ -100,11 +100,7 @@ async fn connect_to_any(
         let share = timeout / (addresses.len() - tried).min(2) as u32;
         match within(share, open(protocol, peer)).await.flatten() {
             Ok(socket) => {
-                return Ok(Connection {
-                    socket,
-                    peer,
-                    timeout,
-                });
+                return Ok(Connection { socket, peer, timeout });
             }
             Err(error) => last_error = error,
         }

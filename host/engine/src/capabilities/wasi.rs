@@ -48,10 +48,7 @@ impl Sandbox {
 
 impl WasiView for Sandbox {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView {
-            ctx: self.wasi.get_or_insert_default(),
-            table: &mut self.resources,
-        }
+        WasiCtxView { ctx: self.wasi.get_or_insert_default(), table: &mut self.resources }
     }
 }
 

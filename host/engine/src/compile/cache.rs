@@ -49,11 +49,7 @@ impl Cache {
     ) -> Result<Self, Error> {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        let cache = Self {
-            folder,
-            limit_bytes,
-            compatibility: hasher.finish(),
-        };
+        let cache = Self { folder, limit_bytes, compatibility: hasher.finish() };
         cache.create_folder()?;
         Ok(cache)
     }
@@ -105,10 +101,7 @@ impl Cache {
     /// Removes the least recently used entries beyond the limit. Mapped code outlives its file.
     fn evict(&self) -> io::Result<()> {
         let mut entries = Vec::new();
-        for path in fs::read_dir(&self.folder)?
-            .flatten()
-            .map(|file| file.path())
-        {
+        for path in fs::read_dir(&self.folder)?.flatten().map(|file| file.path()) {
             let (Ok(metadata), Some(extension)) = (path.metadata(), path.extension()) else {
                 continue;
             };

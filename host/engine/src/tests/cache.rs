@@ -75,17 +75,10 @@ async fn background_compiles_are_niced_take_turns_and_never_hold_up_a_job() {
         eventually(|| (bench.runs().len() == 3).then_some(())).await;
         fs::remove_file(bench.0.path("@/hold-19")).unwrap();
     };
-    let (first, second) = (
-        engine.compile(&PROBE, Background),
-        engine.compile(&other, Background),
-    );
+    let (first, second) = (engine.compile(&PROBE, Background), engine.compile(&other, Background));
     let (first, second, ()) = tokio::join!(biased; first, second, job);
     first.and(second).unwrap();
-    let niced: Vec<_> = bench
-        .runs()
-        .iter()
-        .map(|niceness| niceness == "19")
-        .collect();
+    let niced: Vec<_> = bench.runs().iter().map(|niceness| niceness == "19").collect();
     assert_eq!(niced, [true, false, true]);
     assert_eq!(bench.files().len(), 2);
 }
@@ -94,16 +87,11 @@ async fn background_compiles_are_niced_take_turns_and_never_hold_up_a_job() {
 async fn a_damaged_entry_heals() {
     let bench = Bench::new();
     let engine = bench.engine(COMPILER, u64::MAX);
-    let (path, good) = (
-        engine.compiler.cache().path(PROBE.digest()),
-        fs::read(bench.0.path("@/code")).unwrap(),
-    );
+    let (path, good) =
+        (engine.compiler.cache().path(PROBE.digest()), fs::read(bench.0.path("@/code")).unwrap());
     let mut flipped = good.clone();
     flipped[good.len() / 2] ^= 1;
-    for (healed, damaged) in [&flipped[..], &good[..good.len() / 2], &[]]
-        .iter()
-        .enumerate()
-    {
+    for (healed, damaged) in [&flipped[..], &good[..good.len() / 2], &[]].iter().enumerate() {
         fs::write(&path, damaged).unwrap();
         engine.load(&PROBE).await.unwrap();
         assert!(fs::read(&path).unwrap() == good);
@@ -130,10 +118,7 @@ async fn the_least_recently_used_entry_goes() {
     }
     bench.0.put("@/cache/left.draft", "");
     for path in bench.files() {
-        File::open(path)
-            .unwrap()
-            .set_modified(SystemTime::UNIX_EPOCH)
-            .unwrap();
+        File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     }
     engine.compile(&modules[0], Now).await.unwrap();
     // A child that another test is just starting may still share an entry's lock.
@@ -158,13 +143,7 @@ async fn the_cache_is_private() {
     bench.0.put("@/cache/other", "");
     fs::set_permissions(bench.0.path("@/cache"), Permissions::from_mode(0o777)).unwrap();
     bench.engine(COMPILER, 0);
-    let mode = bench
-        .0
-        .path("@/cache")
-        .metadata()
-        .unwrap()
-        .permissions()
-        .mode();
+    let mode = bench.0.path("@/cache").metadata().unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o700);
 }
 
@@ -178,11 +157,7 @@ async fn a_failed_compile_says_why_and_leaves_nothing() {
         ("echo half; kill -KILL $$".to_owned(), "signal: 9"),
     ];
     for (script, cause) in cases {
-        let error = bench
-            .engine(&script, 0)
-            .compile(&PROBE, Now)
-            .await
-            .unwrap_err();
+        let error = bench.engine(&script, 0).compile(&PROBE, Now).await.unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
         assert_eq!(bench.files(), [] as [PathBuf; 0]);
     }

@@ -49,9 +49,7 @@ async fn each_way_of_reading_needs_a_rule() {
     assert!(probe.needs(rule, "block_size", at(file)).await.as_i64() > Some(0));
     let names = probe.needs("read:@/out", "list", at("@/out")).await;
     assert_eq!(names, vec!["link", "secret"].into());
-    let target = probe
-        .needs("read:@/out/link", "read_link", at("@/out/link"))
-        .await;
+    let target = probe.needs("read:@/out/link", "read_link", at("@/out/link")).await;
     assert_eq!(target, "secret".into());
 }
 
@@ -68,9 +66,7 @@ async fn each_way_of_writing_needs_more_than_a_rule_to_read() {
     assert_eq!(probe.value("stat", at(file)).await, expected.into());
     probe.needs("write:@/in/new", "mkdir", at("@/in/new")).await;
     assert_eq!(mode(&probe, "@/in/new"), 0o770);
-    probe
-        .needs("write:@/in", "symlink", from_to("file", "@/in/link"))
-        .await;
+    probe.needs("write:@/in", "symlink", from_to("file", "@/in/link")).await;
     assert_eq!(probe.text_of("@/in/link"), "newnew");
     probe.needs("write:@/in", "remove", at("@/in")).await;
     assert!(!probe.path("@/in").exists());
@@ -80,21 +76,11 @@ async fn each_way_of_writing_needs_more_than_a_rule_to_read() {
 async fn dots_and_similar_names_do_not_leave_a_grant() {
     let probe = with_files(&["read:@/in"]);
     probe.put("@/inner", "outside");
-    assert_eq!(
-        probe.value("read", at("@/in/..//in/./file")).await,
-        "inside".into()
-    );
-    probe
-        .needs("read:@/out/secret", "read", at("@/in/../out/secret"))
-        .await;
+    assert_eq!(probe.value("read", at("@/in/..//in/./file")).await, "inside".into());
+    probe.needs("read:@/out/secret", "read", at("@/in/../out/secret")).await;
     probe.needs("read:@/inner", "read", at("@/inner")).await;
     for path in ["in/file", "", "@/in/file\0"] {
-        assert!(
-            probe
-                .error("read", at(path))
-                .await
-                .contains("is no absolute path")
-        );
+        assert!(probe.error("read", at(path)).await.contains("is no absolute path"));
     }
 }
 
@@ -110,30 +96,12 @@ async fn links_work_inside_a_grant_and_do_not_lead_out() {
     for link in ["@/in/relative", "@/in/absolute"] {
         assert_eq!(probe.value("read", at(link)).await, "inside".into());
     }
-    for link in [
-        "@/in/escape",
-        "@/in/folder/secret",
-        "@/in/folder/../out/secret",
-    ] {
-        assert_eq!(
-            probe.needs("read:@/out/secret", "read", at(link)).await,
-            "outside".into()
-        );
+    for link in ["@/in/escape", "@/in/folder/secret", "@/in/folder/../out/secret"] {
+        assert_eq!(probe.needs("read:@/out/secret", "read", at(link)).await, "outside".into());
     }
-    assert_eq!(
-        probe.refused("chmod", at("@/in/escape")).await,
-        "write:@/out/secret"
-    );
-    assert_eq!(
-        probe.refused("append", text_at("@/in/dangling")).await,
-        "write:@/out/new"
-    );
-    assert!(
-        probe
-            .error("read", at("@/in/loop"))
-            .await
-            .contains("more than 40 links")
-    );
+    assert_eq!(probe.refused("chmod", at("@/in/escape")).await, "write:@/out/secret");
+    assert_eq!(probe.refused("append", text_at("@/in/dangling")).await, "write:@/out/new");
+    assert!(probe.error("read", at("@/in/loop")).await.contains("more than 40 links"));
     probe.value("remove", at("@/in")).await;
     assert_eq!(probe.text_of("@/out/secret"), "outside");
 }
@@ -190,27 +158,10 @@ async fn a_link_that_a_rule_follows_cannot_be_taken_away() {
 #[tokio::test]
 async fn hard_links_and_renames_need_both_ends_writable() {
     let probe = with_files(&["write:@/in", "read:@/out"]);
-    probe
-        .needs(
-            "write:@/out/secret",
-            "hard_link",
-            from_to("@/out/secret", "@/in/a"),
-        )
-        .await;
-    probe
-        .needs(
-            "write:@/out/secret",
-            "rename",
-            from_to("@/out/secret", "@/in/b"),
-        )
-        .await;
-    probe
-        .needs("write:@/out", "rename", from_to("@/in/a", "@/out/c"))
-        .await;
-    assert_eq!(
-        [probe.text_of("@/in/b"), probe.text_of("@/out/c")],
-        ["outside"; 2]
-    );
+    probe.needs("write:@/out/secret", "hard_link", from_to("@/out/secret", "@/in/a")).await;
+    probe.needs("write:@/out/secret", "rename", from_to("@/out/secret", "@/in/b")).await;
+    probe.needs("write:@/out", "rename", from_to("@/in/a", "@/out/c")).await;
+    assert_eq!([probe.text_of("@/in/b"), probe.text_of("@/out/c")], ["outside"; 2]);
 }
 
 #[tokio::test]
@@ -242,21 +193,14 @@ async fn a_refusal_does_not_tell_what_exists() {
     probe.link("@/out/loop", "loop");
     for suffix in ["", "/below"] {
         let message = async |name: &str| {
-            let message = probe
-                .error("read", at(&format!("@/out/{name}{suffix}")))
-                .await;
+            let message = probe.error("read", at(&format!("@/out/{name}{suffix}"))).await;
             message.replace(&format!("/out/{name}"), "")
         };
         for name in ["secret", "link", "loop"] {
             assert_eq!(message(name).await, message("missing").await);
         }
     }
-    assert_eq!(
-        probe
-            .needs("read:@/out/link", "read", at("@/out/link"))
-            .await,
-        "outside".into()
-    );
+    assert_eq!(probe.needs("read:@/out/link", "read", at("@/out/link")).await, "outside".into());
 }
 
 #[tokio::test]
@@ -264,10 +208,7 @@ async fn the_suggested_command_survives_a_shell() {
     let probe = Probe::granted(&[]);
     let path = "@/it's $(a) \"b\"; `c` é";
     probe.put(path, "odd");
-    assert_eq!(
-        probe.needs(&format!("read:{path}"), "read", at(path)).await,
-        "odd".into()
-    );
+    assert_eq!(probe.needs(&format!("read:{path}"), "read", at(path)).await, "odd".into());
 }
 
 #[tokio::test]
@@ -277,9 +218,7 @@ async fn replacing_is_atomic_and_keeps_the_attributes() {
     fs::set_permissions(&path, Permissions::from_mode(0o640)).unwrap();
     // Not every file system has these.
     let label = || getxattr(&path, "user.label", &mut [0; 8][..]).ok();
-    let labelled = setxattr(&path, "user.label", b"kept", XattrFlags::empty())
-        .ok()
-        .map(|()| 4);
+    let labelled = setxattr(&path, "user.label", b"kept", XattrFlags::empty()).ok().map(|()| 4);
     let old = fs::File::open(&path).unwrap();
 
     probe.value("abandon", at("@/in/file")).await;
@@ -289,12 +228,7 @@ async fn replacing_is_atomic_and_keeps_the_attributes() {
     assert_eq!(std::io::read_to_string(old).unwrap(), "inside");
     assert_eq!((mode(&probe, "@/in/file"), label()), (0o640, labelled));
 
-    probe
-        .value(
-            "write",
-            map! { "path" => "@/in/new", "text" => "", "mode" => 0o751 },
-        )
-        .await;
+    probe.value("write", map! { "path" => "@/in/new", "text" => "", "mode" => 0o751 }).await;
     assert_eq!(mode(&probe, "@/in/new"), 0o751);
     assert_eq!(fs::read_dir(probe.path("@/in")).unwrap().count(), 2);
 }
@@ -305,35 +239,16 @@ async fn a_fifo_does_not_hang_the_call() {
     nix::unistd::mkfifo(&probe.path("@/in/fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();
     let (read, write) = (at("@/in/fifo"), text_at("@/in/fifo"));
     for (function, arguments) in [("read", &read), ("write", &write), ("append", &write)] {
-        assert!(
-            probe
-                .error(function, arguments.clone())
-                .await
-                .ends_with("a FIFO, not a file")
-        );
+        assert!(probe.error(function, arguments.clone()).await.ends_with("a FIFO, not a file"));
     }
 }
 
 #[tokio::test]
 async fn files_in_proc_work_but_keep_their_secrets() {
     let probe = Probe::granted(&["read:/proc"]);
-    assert!(
-        probe
-            .value("read", at("/proc/meminfo"))
-            .await
-            .to_string()
-            .contains("MemTotal")
-    );
-    assert!(
-        probe
-            .value("read", at("/proc/mounts"))
-            .await
-            .to_string()
-            .contains("proc")
-    );
-    probe
-        .needs("read:/", "sha256", at("/proc/self/environ"))
-        .await;
+    assert!(probe.value("read", at("/proc/meminfo")).await.to_string().contains("MemTotal"));
+    assert!(probe.value("read", at("/proc/mounts")).await.to_string().contains("proc"));
+    probe.needs("read:/", "sha256", at("/proc/self/environ")).await;
     assert_eq!(probe.refused("read", at("/proc/self/mem")).await, "read:/");
     let through_root = format!("/proc/self/root{}", probe.expand("@/x"));
     assert_eq!(probe.refused("read", at(&through_root)).await, "read:@/x");
@@ -344,9 +259,7 @@ async fn what_cannot_be_renamed_over_is_written_in_place() {
     // The name of the guest's own thread.
     let name = "/proc/thread-self/comm";
     let probe = Probe::granted(&["write:/proc"]);
-    probe
-        .value("write", map! { "path" => name, "text" => "renamed-guest" })
-        .await;
+    probe.value("write", map! { "path" => name, "text" => "renamed-guest" }).await;
     let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
     let mut names = threads.flat_map(|thread| fs::read_to_string(thread.path().join("comm")));
     assert!(names.any(|name| name == "renamed-guest\n"));
@@ -356,22 +269,11 @@ async fn what_cannot_be_renamed_over_is_written_in_place() {
 #[ignore = "needs root"]
 async fn owners_are_kept_or_set() {
     let probe = with_files(&["write:@/in"]);
-    let owners = || {
-        probe
-            .path("@/in/file")
-            .metadata()
-            .map(|it| (it.uid(), it.gid()))
-            .unwrap()
-    };
+    let owners = || probe.path("@/in/file").metadata().map(|it| (it.uid(), it.gid())).unwrap();
     chown(probe.path("@/in/file"), Some(NOBODY), Some(NOBODY)).unwrap();
     probe.value("write", text_at("@/in/file")).await;
     assert_eq!(owners(), (NOBODY, NOBODY));
-    probe
-        .value(
-            "write",
-            map! { "path" => "@/in/file", "text" => "", "user" => "root" },
-        )
-        .await;
+    probe.value("write", map! { "path" => "@/in/file", "text" => "", "user" => "root" }).await;
     assert_eq!(owners(), (0, NOBODY));
 }
 
@@ -383,12 +285,7 @@ async fn a_strangers_link_in_a_public_folder_is_not_followed() {
     probe.link("@/in/bait", "@/out/secret");
     assert_eq!(probe.value("read", at("@/in/bait")).await, "outside".into());
     lchown(probe.path("@/in/bait"), Some(NOBODY), None).unwrap();
-    assert!(
-        probe
-            .error("write", text_at("@/in/bait"))
-            .await
-            .ends_with("not safe to follow")
-    );
+    assert!(probe.error("write", text_at("@/in/bait")).await.ends_with("not safe to follow"));
 }
 
 #[tokio::test]
@@ -401,15 +298,11 @@ async fn a_bind_mounted_file_is_written_in_place() {
     let unshared = unsafe { nix::libc::unshare(nix::libc::CLONE_NEWNS) };
     assert_eq!(unshared, 0);
     let script = probe.expand("mount --make-rprivate / && mount --bind @/out/secret @/in/file");
-    let mounted = std::process::Command::new("sh")
-        .args(["-c", &script])
-        .status();
+    let mounted = std::process::Command::new("sh").args(["-c", &script]).status();
     assert!(mounted.unwrap().success());
     probe.value("write", text_at("@/in/file")).await;
     assert_eq!(probe.text_of("@/out/secret"), "new");
     assert_eq!(fs::read_dir(probe.path("@/in")).unwrap().count(), 1);
-    let unmounted = std::process::Command::new("umount")
-        .arg(probe.path("@/in/file"))
-        .status();
+    let unmounted = std::process::Command::new("umount").arg(probe.path("@/in/file")).status();
     assert!(unmounted.unwrap().success());
 }

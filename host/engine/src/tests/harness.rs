@@ -110,17 +110,9 @@ impl Probe {
     }
 
     pub fn requesting(mut self, requests: Vec<Rule>) -> Self {
-        let Loaded {
-            manifest,
-            digest,
-            uses_wasi,
-            linked,
-        } = &*self.module.0;
+        let Loaded { manifest, digest, uses_wasi, linked } = &*self.module.0;
         self.module = Module(Arc::new(Loaded {
-            manifest: Manifest {
-                requests,
-                ..manifest.clone()
-            },
+            manifest: Manifest { requests, ..manifest.clone() },
             digest: *digest,
             uses_wasi: *uses_wasi,
             linked: linked.clone(),
@@ -180,10 +172,7 @@ impl Probe {
         let message = self.error(function, arguments).await;
         let (_, command) = message.split_once("brine module grant ").expect(&message);
         let words = shlex::split(command.lines().next().unwrap()).unwrap();
-        assert_eq!(
-            [&words[0], &words[2], &words[3]],
-            ["probe", "--target", "web1"]
-        );
+        assert_eq!([&words[0], &words[2], &words[3]], ["probe", "--target", "web1"]);
         words[1].replace(&self.expand("@/"), "@/")
     }
 
@@ -202,21 +191,13 @@ impl Probe {
             }
         }
         let mut bound = Map::new();
-        for parameter in &self
-            .module
-            .manifest()
-            .function(function)
-            .unwrap()
-            .parameters
-        {
+        for parameter in &self.module.manifest().function(function).unwrap().parameters {
             let name = parameter.name.as_str();
-            let value = given
-                .shift_remove(name)
-                .unwrap_or_else(|| match parameter.style {
-                    ParameterStyle::Variadic => Value::List(Vec::new()),
-                    ParameterStyle::Keywords => std::mem::take(&mut given).into(),
-                    _ => parameter.default.clone(),
-                });
+            let value = given.shift_remove(name).unwrap_or_else(|| match parameter.style {
+                ParameterStyle::Variadic => Value::List(Vec::new()),
+                ParameterStyle::Keywords => std::mem::take(&mut given).into(),
+                _ => parameter.default.clone(),
+            });
             bound.insert(name.into(), value);
         }
         assert_eq!(given, Map::new());
@@ -285,24 +266,11 @@ impl Host for FakeHost {
 
     fn list_files(&self, _: String, prefix: String) -> Answer<Listing> {
         let files = vec!["app/a.conf".to_owned(), "keys/b.pem".to_owned()];
-        self.answer(
-            prefix,
-            Listing {
-                files,
-                ..Listing::default()
-            },
-        )
+        self.answer(prefix, Listing { files, ..Listing::default() })
     }
 
     fn describe_file(&self, _: String, path: String) -> Answer<Description> {
-        self.answer(
-            path,
-            Description {
-                size: 6,
-                sha256: [0; 32],
-                mode: 0o644,
-            },
-        )
+        self.answer(path, Description { size: 6, sha256: [0; 32], mode: 0o644 })
     }
 
     fn cache_file(&self, _: String, path: String) -> Answer<PathBuf> {
@@ -310,10 +278,7 @@ impl Host for FakeHost {
     }
 
     fn jobs(&self) -> Vec<Job> {
-        vec![Job {
-            jid: "1".to_owned(),
-            ..Job::default()
-        }]
+        vec![Job { jid: "1".to_owned(), ..Job::default() }]
     }
 
     fn kill(&self, jid: &str) -> bool {

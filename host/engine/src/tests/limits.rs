@@ -19,17 +19,12 @@ async fn a_reply_carries_its_value_and_return_code() {
 #[tokio::test]
 async fn a_modules_own_error_is_shown_as_it_is() {
     let probe = Probe::granted(&[]);
-    assert_eq!(
-        probe.error("fail", map! { "message" => "no\nway" }).await,
-        "no\nway"
-    );
+    assert_eq!(probe.error("fail", map! { "message" => "no\nway" }).await, "no\nway");
 }
 
 #[tokio::test]
 async fn a_panic_reports_its_message_made_inert() {
-    let failure = Probe::granted(&[])
-        .call("panic", map! { "message" => "oh\x1b[2J" })
-        .await;
+    let failure = Probe::granted(&[]).call("panic", map! { "message" => "oh\x1b[2J" }).await;
     assert!(
         matches!(&failure, Err(Failure::Panic(it)) if it.contains(r"oh\u{1b}[2J")),
         "{failure:?}"
@@ -39,10 +34,7 @@ async fn a_panic_reports_its_message_made_inert() {
 #[tokio::test]
 async fn a_stack_overflow_ends_only_the_call() {
     let probe = Probe::granted(&[]);
-    assert_eq!(
-        probe.error("overflow", map! {}).await,
-        "the module crashed: stack overflow"
-    );
+    assert_eq!(probe.error("overflow", map! {}).await, "the module crashed: stack overflow");
     assert_eq!(probe.value("echo", map! { "value" => 1 }).await, 1.into());
 }
 
@@ -50,29 +42,18 @@ async fn a_stack_overflow_ends_only_the_call() {
 async fn memory_is_limited() {
     let mut probe = Probe::granted(&[]);
     probe.limits.memory_mb = 32;
-    assert_eq!(
-        probe.value("hog", map! { "megabytes" => 24 }).await,
-        24.into()
-    );
-    assert_eq!(
-        probe.call("hog", map! { "megabytes" => 33 }).await,
-        Err(Failure::Memory(32))
-    );
+    assert_eq!(probe.value("hog", map! { "megabytes" => 24 }).await, 24.into());
+    assert_eq!(probe.call("hog", map! { "megabytes" => 33 }).await, Err(Failure::Memory(32)));
     probe.limits.memory_mb = 0;
-    assert_eq!(
-        probe.call("ambient", map! {}).await,
-        Err(Failure::Memory(0))
-    );
+    assert_eq!(probe.call("ambient", map! {}).await, Err(Failure::Memory(0)));
 }
 
 #[tokio::test]
 async fn computing_is_limited_but_waiting_does_not_count() {
     let mut probe = Probe::granted(&[]);
     probe.limits.compute_seconds = 1;
-    let (spun, slept) = tokio::join!(
-        probe.call("spin", map! {}),
-        probe.value("sleep", map! { "seconds" => 1.5 })
-    );
+    let (spun, slept) =
+        tokio::join!(probe.call("spin", map! {}), probe.value("sleep", map! { "seconds" => 1.5 }));
     assert_eq!((spun, slept), (Err(Failure::Compute(1)), Value::Null));
 }
 
@@ -118,10 +99,7 @@ async fn a_result_is_limited() {
     let mut probe = Probe::granted(&[]);
     probe.limits.output_mb = 1;
     let flood = |bytes: u32| probe.call("flood", map! { "bytes" => bytes });
-    assert_eq!(
-        flood(1_000_000).await.unwrap().value,
-        "x".repeat(1_000_000).into()
-    );
+    assert_eq!(flood(1_000_000).await.unwrap().value, "x".repeat(1_000_000).into());
     assert_eq!(flood(1 << 20).await, Err(Failure::Output(1)));
     // Refused before it is copied out of the guest.
     assert_eq!(flood(130 << 20).await, Err(Failure::Output(128)));

@@ -32,9 +32,7 @@ fn answer(stream: impl Read + Write) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     let mut request = String::new();
     while !request.ends_with("\r\n\r\n") && stream.read_line(&mut request)? > 0 {}
-    let length = request
-        .lines()
-        .find_map(|line| line.strip_prefix("content-length: "));
+    let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
     let length = length.map_or(0, |length| length.parse().unwrap());
     stream.by_ref().take(length).read_to_string(&mut request)?;
     let path = request.split(' ').nth(1).unwrap_or("/");
@@ -68,20 +66,9 @@ async fn http_needs_a_rule_for_the_scheme_host_and_port() {
 async fn a_password_in_the_url_is_sent_and_never_shown() {
     let server = web_server();
     let url = map! { "url" => server.replace("//", "//ana:p%40ss@") };
-    assert!(
-        !Probe::granted(&[])
-            .error("get", url.clone())
-            .await
-            .contains("ana")
-    );
-    let request = Probe::granted(&["net:*"])
-        .value("get", url)
-        .await
-        .to_string();
-    assert!(
-        request.contains("authorization: Basic YW5hOnBAc3M=\r\n"),
-        "{request}"
-    );
+    assert!(!Probe::granted(&[]).error("get", url.clone()).await.contains("ana"));
+    let request = Probe::granted(&["net:*"]).value("get", url).await.to_string();
+    assert!(request.contains("authorization: Basic YW5hOnBAc3M=\r\n"), "{request}");
 }
 
 #[tokio::test]
@@ -89,14 +76,8 @@ async fn a_redirect_to_another_host_needs_a_rule_and_loses_the_credentials() {
     let (first, second) = (web_server(), web_server());
     let probe = Probe::granted(&[&format!("net:{first}")]);
     let url = map! { "url" => format!("{first}/307?{second}/moved") };
-    let request = probe
-        .needs(&format!("net:{second}"), "post", url)
-        .await
-        .to_string();
-    assert!(
-        request.starts_with("POST /moved") && request.ends_with("the body"),
-        "{request}"
-    );
+    let request = probe.needs(&format!("net:{second}"), "post", url).await.to_string();
+    assert!(request.starts_with("POST /moved") && request.ends_with("the body"), "{request}");
     assert!(!request.contains("secret"), "{request}");
 }
 
@@ -104,18 +85,11 @@ async fn a_redirect_to_another_host_needs_a_rule_and_loses_the_credentials() {
 async fn a_redirect_on_one_host_keeps_the_credentials() {
     let server = web_server();
     let probe = Probe::granted(&[&format!("net:{server}")]);
-    let request = probe
-        .value("post", map! { "url" => format!("{server}/303?/done") })
-        .await;
+    let request = probe.value("post", map! { "url" => format!("{server}/303?/done") }).await;
     let request = request.to_string();
-    assert!(
-        request.starts_with("GET /done") && request.ends_with("\r\n\r\n"),
-        "{request}"
-    );
+    assert!(request.starts_with("GET /done") && request.ends_with("\r\n\r\n"), "{request}");
     assert_eq!(request.matches("secret").count(), 2);
-    let endless = probe
-        .error("get", map! { "url" => format!("{server}/loop") })
-        .await;
+    let endless = probe.error("get", map! { "url" => format!("{server}/loop") }).await;
     assert_eq!(endless, "more than 10 redirects");
 }
 
@@ -126,27 +100,19 @@ async fn a_name_that_leads_to_loopback_needs_a_rule_for_that_too() {
     let by_glob = format!("net:http://localhos*:{port}");
     let message = Probe::granted(&[&by_glob]).error("get", url.clone()).await;
     assert!(message.starts_with("localhost resolves to "), "{message}");
-    let suggested = Probe::granted(&[&by_glob])
-        .refused("get", url.clone())
-        .await;
+    let suggested = Probe::granted(&[&by_glob]).refused("get", url.clone()).await;
     let by_address = format!("net:http://127.0.0.1:{port}");
     assert!([&by_address, &format!("net:http://[::1]:{port}")].contains(&&suggested));
-    Probe::granted(&[&by_glob, &by_address])
-        .value("get", url.clone())
-        .await;
+    Probe::granted(&[&by_glob, &by_address]).value("get", url.clone()).await;
 
     let by_name = format!("net:http://localhost:{port}");
-    Probe::granted(&[])
-        .needs(&by_name, "get", url.clone())
-        .await;
+    Probe::granted(&[]).needs(&by_name, "get", url.clone()).await;
     let mut capped = Probe::granted(&[&by_name]);
     capped.cap = Some(capped.rules(&[&by_glob]));
     assert!(capped.error("get", url).await.contains("`module_cap`"));
 
     let socket = map! { "protocol" => "tcp", "host" => "localhost", "port" => port };
-    let message = Probe::granted(&["net:tcp://localhos*:*"])
-        .error("exchange", socket)
-        .await;
+    let message = Probe::granted(&["net:tcp://localhos*:*"]).error("exchange", socket).await;
     assert!(message.starts_with("localhost resolves to "), "{message}");
 }
 
@@ -164,9 +130,7 @@ async fn https_verifies_the_certificate_and_its_name() {
     });
     let probe = Probe::granted(&["net:*"]);
     let post = |host, trust| map! { "url" => format!("https://{host}:{port}/"), "trust" => trust };
-    let request = probe
-        .value("post", post("localhost", Some(LOCALHOST_PEM)))
-        .await;
+    let request = probe.value("post", post("localhost", Some(LOCALHOST_PEM))).await;
     assert!(request.to_string().ends_with("the body"));
     let refusals = [
         ("localhost", None, "certificate"),
@@ -197,13 +161,7 @@ async fn the_longest_timeout_is_as_good_as_none() {
     let port = listen(answer);
     let probe = Probe::granted(&["net:*"]);
     let post = map! { "url" => format!("http://127.0.0.1:{port}"), "timeout_ms" => u64::MAX };
-    assert!(
-        probe
-            .value("post", post)
-            .await
-            .to_string()
-            .ends_with("the body")
-    );
+    assert!(probe.value("post", post).await.to_string().ends_with("the body"));
 }
 
 #[tokio::test]
@@ -221,10 +179,8 @@ async fn cancelling_hangs_up() {
         stream = asked => stream,
     };
     let mut rest = Vec::new();
-    let hung_up = tokio::time::timeout(
-        std::time::Duration::from_secs(60),
-        stream.read_to_end(&mut rest),
-    );
+    let hung_up =
+        tokio::time::timeout(std::time::Duration::from_secs(60), stream.read_to_end(&mut rest));
     assert!(hung_up.await.is_ok());
     all_guests_end(&probe).await;
 }
@@ -243,10 +199,7 @@ async fn sockets_need_a_rule_for_their_protocol() {
         let probe = Probe::granted(&[&format!("net:{other}://127.0.0.1:*")]);
         let arguments = map! { "protocol" => protocol, "host" => "127.0.0.1", "port" => port };
         let rule = format!("net:{protocol}://127.0.0.1:{port}");
-        assert_eq!(
-            probe.needs(&rule, "exchange", arguments).await,
-            "hello".into()
-        );
+        assert_eq!(probe.needs(&rule, "exchange", arguments).await, "hello".into());
     }
     let odd = map! { "protocol" => "tcp", "host" => "localhost\0.x", "port" => tcp };
     let message = Probe::granted(&["net:*"]).error("exchange", odd).await;

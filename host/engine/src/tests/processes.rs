@@ -35,26 +35,11 @@ async fn family_ends(probe: &Probe) {
 async fn a_rule_fixes_the_program_and_its_arguments() {
     let probe = Probe::granted(&["run:echo <word>"]);
     let echo = |args: &[&str]| map! { "program" => "echo", "args" => args.to_vec() };
-    assert_eq!(
-        probe.value("run", echo(&["$HOME; *"])).await,
-        "$HOME; *\n".into()
-    );
-    assert_eq!(
-        probe.needs("run:echo ...", "run", echo(&["-n"])).await,
-        "".into()
-    );
-    assert!(
-        !probe
-            .error("run", echo(&["two", "hunter2"]))
-            .await
-            .contains("hunter2")
-    );
-    probe
-        .needs("run:true", "run", map! { "program" => "true" })
-        .await;
-    probe
-        .needs("run:sh ...", "spawn", map! { "script" => ":" })
-        .await;
+    assert_eq!(probe.value("run", echo(&["$HOME; *"])).await, "$HOME; *\n".into());
+    assert_eq!(probe.needs("run:echo ...", "run", echo(&["-n"])).await, "".into());
+    assert!(!probe.error("run", echo(&["two", "hunter2"])).await.contains("hunter2"));
+    probe.needs("run:true", "run", map! { "program" => "true" }).await;
+    probe.needs("run:sh ...", "spawn", map! { "script" => ":" }).await;
 }
 
 #[tokio::test]
@@ -94,10 +79,7 @@ async fn a_program_gets_its_folder_umask_and_input() {
         "script" => "ls; umask; cat", "cwd" => "@/here", "umask" => 0o027, "stdin" => input.clone(),
     };
     assert!(stdout(&probe, arguments).await == format!("file\n0027\n{input}"));
-    assert_eq!(
-        stdout(&probe, map! { "script" => "echo deaf", "stdin" => input }).await,
-        "deaf\n"
-    );
+    assert_eq!(stdout(&probe, map! { "script" => "echo deaf", "stdin" => input }).await, "deaf\n");
 }
 
 #[tokio::test]
@@ -109,10 +91,7 @@ async fn the_outcome_has_the_status_and_both_outputs() {
     let script = "echo a; echo b >&2; echo c; exit 3";
     let cases = [
         (map! { "script" => script }, outcome(3, "a\nc\n", "b\n")),
-        (
-            map! { "script" => script, "merge" => true },
-            outcome(3, "a\nb\nc\n", ""),
-        ),
+        (map! { "script" => script, "merge" => true }, outcome(3, "a\nb\nc\n", "")),
         (map! { "script" => "kill -TERM $$" }, outcome(-15, "", "")),
     ];
     for (arguments, expected) in cases {
@@ -123,9 +102,7 @@ async fn the_outcome_has_the_status_and_both_outputs() {
 #[tokio::test]
 async fn what_cannot_start_says_why() {
     let probe = Probe::granted(&["run:*"]);
-    let missing = probe
-        .error("run", map! { "program" => "no-such-program" })
-        .await;
+    let missing = probe.error("run", map! { "program" => "no-such-program" }).await;
     assert_eq!(missing, "no-such-program: no such program");
     let cases = [
         ("cwd", "@/missing", "working directory"),
@@ -135,9 +112,7 @@ async fn what_cannot_start_says_why() {
         ("A", "\0", "nul byte"),
     ];
     for (option, value, cause) in cases {
-        let message = probe
-            .error("shell", map! { "script" => ":", option => value })
-            .await;
+        let message = probe.error("shell", map! { "script" => ":", option => value }).await;
         assert!(message.contains(cause), "{message}");
     }
 }
@@ -145,9 +120,7 @@ async fn what_cannot_start_says_why() {
 #[tokio::test]
 async fn a_timeout_kills_the_group_and_keeps_the_output() {
     let probe = Probe::granted(&["run:*"]);
-    let output = probe
-        .value("shell", map! { "script" => FAMILY, "timeout_ms" => 2000 })
-        .await;
+    let output = probe.value("shell", map! { "script" => FAMILY, "timeout_ms" => 2000 }).await;
     let expected =
         map! { "status" => -9, "timed_out" => true, "stdout" => "early\n", "stderr" => "" };
     assert_eq!(output, expected.into());
@@ -167,13 +140,8 @@ async fn cancelling_kills_the_group() {
 async fn too_much_output_kills_the_group() {
     let mut probe = Probe::granted(&["run:*"]);
     probe.limits.output_mb = 1;
-    let message = probe
-        .error("shell", map! { "script" => FAMILY.replace("wait", "yes") })
-        .await;
-    assert_eq!(
-        message,
-        "sh: its output is larger than 1 MB (limit `output_mb`)"
-    );
+    let message = probe.error("shell", map! { "script" => FAMILY.replace("wait", "yes") }).await;
+    assert_eq!(message, "sh: its output is larger than 1 MB (limit `output_mb`)");
     family_ends(&probe).await;
 }
 
@@ -182,10 +150,7 @@ async fn a_daemon_that_keeps_the_pipe_lives_on_and_may_write() {
     let probe = Probe::granted(&["run:*"]);
     let script = "(for i in $(seq 6000); do [ -e @/go ] && break; sleep 0.01; done
                    echo late; echo > @/alive) & echo started";
-    assert_eq!(
-        stdout(&probe, map! { "script" => script }).await,
-        "started\n"
-    );
+    assert_eq!(stdout(&probe, map! { "script" => script }).await, "started\n");
     probe.put("@/go", "");
     eventually(|| probe.path("@/alive").exists().then_some(())).await;
 }
@@ -194,9 +159,7 @@ async fn a_daemon_that_keeps_the_pipe_lives_on_and_may_write() {
 async fn a_spawned_program_outlives_the_call_and_is_reaped() {
     let probe = Probe::granted(&["run:*"]);
     let script = "cat > @/draft; mv @/draft @/pids; exec sleep 100";
-    let pid = probe
-        .value("spawn", map! { "script" => script, "stdin" => "fed" })
-        .await;
+    let pid = probe.value("spawn", map! { "script" => script, "stdin" => "fed" }).await;
     assert_eq!(pids(&probe).await, ["fed"]);
     kill(Pid::from_raw(pid.as_i64().unwrap() as i32), Signal::SIGKILL).unwrap();
     eventually(|| (!Path::new(&format!("/proc/{pid}")).exists()).then_some(())).await;
@@ -205,21 +168,15 @@ async fn a_spawned_program_outlives_the_call_and_is_reaped() {
 #[tokio::test]
 async fn a_spawned_program_meets_its_timeout() {
     let probe = Probe::granted(&["run:*"]);
-    probe
-        .value("spawn", map! { "script" => FAMILY, "timeout_ms" => 2000 })
-        .await;
+    probe.value("spawn", map! { "script" => FAMILY, "timeout_ms" => 2000 }).await;
     family_ends(&probe).await;
 }
 
 #[tokio::test]
 async fn a_program_gets_no_descriptor_but_its_own_three() {
     let probe = Probe::granted(&["run:*"]);
-    let listing = probe
-        .value(
-            "run",
-            map! { "program" => "ls", "args" => vec!["/proc/self/fd"] },
-        )
-        .await;
+    let listing =
+        probe.value("run", map! { "program" => "ls", "args" => vec!["/proc/self/fd"] }).await;
     // The fourth is the one that `ls` reads the folder with.
     assert_eq!(listing, "0\n1\n2\n3\n".into());
 }
@@ -233,8 +190,5 @@ async fn a_program_can_run_as_another_user_and_group() {
     let as_nobody = stdout(&probe, map! { "script" => script, "user" => "nobody" }).await;
     assert_eq!(as_nobody, format!("nobody nobody {own_groups}"));
     let with_group = map! { "script" => script, "user" => "nobody", "group" => "4242" };
-    assert_eq!(
-        stdout(&probe, with_group).await,
-        format!("nobody nobody 4242 {own_groups}")
-    );
+    assert_eq!(stdout(&probe, with_group).await, format!("nobody nobody 4242 {own_groups}"));
 }

@@ -14,11 +14,7 @@ async fn a_refusal_names_each_list_that_lacks_the_rule() {
     for combination in 0..8 {
         let lacks = |list: usize| combination & (1 << list) != 0;
         let rule = |list| {
-            if lacks(list) {
-                "pillar:app"
-            } else {
-                "pillar:key"
-            }
+            if lacks(list) { "pillar:app" } else { "pillar:key" }
         };
         let rules = |list| vec![rule(list).parse().unwrap()];
         let mut probe = Probe::granted(&[rule(1)]).requesting(rules(0));
@@ -31,14 +27,8 @@ async fn a_refusal_names_each_list_that_lacks_the_rule() {
             _ => Err(lines.join("\n")),
         };
         let outcome = probe.call("pillar", map! { "key" => "key" }).await;
-        assert_eq!(
-            outcome.map(|it| it.value).map_err(|it| it.to_string()),
-            expected
-        );
-        assert_eq!(
-            probe.host.asked.lock().unwrap().is_empty(),
-            combination != 0
-        );
+        assert_eq!(outcome.map(|it| it.value).map_err(|it| it.to_string()), expected);
+        assert_eq!(probe.host.asked.lock().unwrap().is_empty(), combination != 0);
     }
 }
 
@@ -55,26 +45,13 @@ async fn facts_are_granted_by_scope_and_key() {
     let probe = Probe::granted(&["pillar:app:port"]);
     let key = |key| map! { "key" => key };
     assert_eq!(probe.value("pillar", key("app:port")).await, 80.into());
-    assert_eq!(
-        probe.value("pillar", key("app:port:none")).await,
-        Value::Null
-    );
+    assert_eq!(probe.value("pillar", key("app:port:none")).await, Value::Null);
     let app = probe.needs("pillar:app", "pillar", key("app")).await;
     assert_eq!(app.get("from"), Some(&"pillar".into()));
     let all = probe.needs("pillar:*", "pillar", key("")).await;
     assert_eq!(all.get("key"), Some(&"hush".into()));
-    assert_eq!(
-        probe
-            .needs("grains:app:from", "grain", key("app:from"))
-            .await,
-        "grains".into()
-    );
-    assert_eq!(
-        probe
-            .needs("config:app:from", "config", key("app:from"))
-            .await,
-        "config".into()
-    );
+    assert_eq!(probe.needs("grains:app:from", "grain", key("app:from")).await, "grains".into());
+    assert_eq!(probe.needs("config:app:from", "config", key("app:from")).await, "config".into());
 }
 
 #[tokio::test]
@@ -83,12 +60,7 @@ async fn a_key_is_bounded_so_that_its_rule_can_be_written() {
     let stars = |count| map! { "key" => "*".repeat(count) };
     let rule = format!("pillar:{}", "[*]".repeat(1024));
     assert_eq!(probe.needs(&rule, "pillar", stars(1024)).await, Value::Null);
-    assert!(
-        probe
-            .error("pillar", stars(1025))
-            .await
-            .ends_with("at most 1024 bytes")
-    );
+    assert!(probe.error("pillar", stars(1025)).await.ends_with("at most 1024 bytes"));
 }
 
 #[tokio::test]
@@ -96,10 +68,7 @@ async fn calling_a_more_powerful_module_needs_a_rule() {
     let probe = Probe::granted(&["call:test.*"]);
     probe.put("@/secret", "hush");
     let read = map! { "function" => "probe.read", "args" => vec![probe.expand("@/secret")] };
-    assert_eq!(
-        probe.needs("call:probe.read", "call", read).await,
-        "hush".into()
-    );
+    assert_eq!(probe.needs("call:probe.read", "call", read).await, "hush".into());
 
     let echo = map! { "function" => "test.arg", "args" => vec![1, 2] };
     let reply = probe.call("call", echo).await.unwrap();
@@ -119,22 +88,12 @@ async fn served_files_are_granted_by_path() {
     ];
     for (action, answer) in answers {
         let other = served(action, "keys/b.pem");
-        assert_eq!(
-            probe.needs("fileserver:keys/b.pem", "served", other).await,
-            answer
-        );
-        let escaping = probe
-            .error("served", served(action, "app/../keys/b.pem"))
-            .await;
+        assert_eq!(probe.needs("fileserver:keys/b.pem", "served", other).await, answer);
+        let escaping = probe.error("served", served(action, "app/../keys/b.pem")).await;
         assert_eq!(escaping, "a salt:// path cannot contain ..");
     }
-    assert_eq!(
-        probe.value("served", served("list", "")).await,
-        vec!["app/a.conf"].into()
-    );
-    let all = Probe::granted(&[])
-        .needs("fileserver:*", "served", served("list", ""))
-        .await;
+    assert_eq!(probe.value("served", served("list", "")).await, vec!["app/a.conf"].into());
+    let all = Probe::granted(&[]).needs("fileserver:*", "served", served("list", "")).await;
     assert_eq!(all, vec!["app/a.conf", "keys/b.pem"].into());
 }
 
@@ -150,10 +109,7 @@ async fn each_of_the_minions_services_needs_its_rule() {
         ("manifest", "minion:modules", "probe".into()),
     ];
     for (name, rule, answer) in services {
-        assert_eq!(
-            probe.needs(rule, "service", map! { "name" => name }).await,
-            answer
-        );
+        assert_eq!(probe.needs(rule, "service", map! { "name" => name }).await, answer);
     }
     let asked = ["kill 1", "refresh Stale::Pillar", "set probed 1", "probe"];
     assert_eq!(*probe.host.asked.lock().unwrap(), asked);

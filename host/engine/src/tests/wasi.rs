@@ -9,24 +9,11 @@ use super::harness::Probe;
 async fn wasi_gives_nothing_by_default() {
     let probe = Probe::granted(&["net:*"]).on_wasi();
     probe.put("@/file", "text");
-    assert_eq!(
-        probe.value("std_environment", map! {}).await,
-        Value::List(Vec::new())
-    );
-    assert!(
-        probe
-            .error("std_read", map! { "path" => "@/file" })
-            .await
-            .contains("No such file")
-    );
+    assert_eq!(probe.value("std_environment", map! {}).await, Value::List(Vec::new()));
+    assert!(probe.error("std_read", map! { "path" => "@/file" }).await.contains("No such file"));
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = map! { "port" => listener.local_addr().unwrap().port() };
-    assert!(
-        probe
-            .error("std_connect", port)
-            .await
-            .contains("Permission denied")
-    );
+    assert!(probe.error("std_connect", port).await.contains("Permission denied"));
 }
 
 #[tokio::test]
@@ -46,14 +33,8 @@ async fn preopens_are_what_all_three_lists_cover() {
         let path = format!("@/{folder}/file");
         probe.put(&path, "old");
         let read = probe.call("std_read", map! { "path" => &*path }).await;
-        let written = probe
-            .call("std_write", map! { "path" => &*path, "text" => "new" })
-            .await;
-        assert_eq!(
-            (read.is_ok(), written.is_ok()),
-            (readable, writable),
-            "{folder}"
-        );
+        let written = probe.call("std_write", map! { "path" => &*path, "text" => "new" }).await;
+        assert_eq!((read.is_ok(), written.is_ok()), (readable, writable), "{folder}");
         assert_eq!(probe.text_of(&path) == "new", writable);
     }
 }
@@ -70,12 +51,8 @@ async fn preopens_follow_a_rules_link_but_none_that_leads_out() {
     for path in ["@/run/file", "@/in/file"] {
         assert_eq!(read(path).await.unwrap().value, "inside".into());
     }
-    for path in [
-        "@/in/planted/secret",
-        "@/in/../out/secret",
-        "@/out/secret",
-        "/proc/self/environ",
-    ] {
+    for path in ["@/in/planted/secret", "@/in/../out/secret", "@/out/secret", "/proc/self/environ"]
+    {
         assert!(read(path).await.is_err(), "{path}");
     }
 }
@@ -84,12 +61,7 @@ async fn preopens_follow_a_rules_link_but_none_that_leads_out() {
 #[ignore = "needs the wasm32-wasip2 target"]
 async fn a_crash_shows_the_end_of_stderr() {
     let probe = Probe::granted(&[]).on_wasi();
-    let message = probe
-        .error("std_abort", map! { "text" => "last\x07 words" })
-        .await;
+    let message = probe.error("std_abort", map! { "text" => "last\x07 words" }).await;
     assert!(message.starts_with("the module crashed: "), "{message}");
-    assert!(
-        message.ends_with(r"noise last\u{7} words") && message.len() < 5000,
-        "{message}"
-    );
+    assert!(message.ends_with(r"noise last\u{7} words") && message.len() < 5000, "{message}");
 }

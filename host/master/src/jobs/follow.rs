@@ -48,19 +48,14 @@ pub fn unanswered(stage: Stage, connected: bool, held: Option<Duration>) -> Outc
             );
             return Outcome::because(State::StillRunning, why);
         }
-        (Stage::Queued, None) => (
-            State::NotDelivered,
-            "the minion was not connected, and the job was never sent",
-        ),
-        (Stage::Sent, _) => (
-            State::ContactLost,
-            "the job was sent but not acknowledged, so it may have run",
-        ),
+        (Stage::Queued, None) => {
+            (State::NotDelivered, "the minion was not connected, and the job was never sent")
+        }
+        (Stage::Sent, _) => {
+            (State::ContactLost, "the job was sent but not acknowledged, so it may have run")
+        }
         _ if connected => (State::StillRunning, "the minion has accepted the job"),
-        _ => (
-            State::ContactLost,
-            "the minion accepted the job and then went silent",
-        ),
+        _ => (State::ContactLost, "the minion accepted the job and then went silent"),
     };
     Outcome::because(state, why)
 }
@@ -84,10 +79,7 @@ impl<'a> Follower<'a> {
             reviewed: now,
             news,
             open: open.map(|minion| (minion, Seen::Nothing)).collect(),
-            ended: excluded
-                .into_iter()
-                .map(|(minion, outcome)| (minion, Some(outcome)))
-                .collect(),
+            ended: excluded.into_iter().map(|(minion, outcome)| (minion, Some(outcome))).collect(),
         }
     }
 
@@ -103,10 +95,7 @@ impl<'a> Follower<'a> {
                 let pruned = || {
                     Outcome::because(State::Failed, "its result was cleared out of the job cache")
                 };
-                return Ok(Report {
-                    minion,
-                    outcome: outcome.unwrap_or_else(pruned),
-                });
+                return Ok(Report { minion, outcome: outcome.unwrap_or_else(pruned) });
             }
 
             let review_at =
@@ -123,16 +112,11 @@ impl<'a> Follower<'a> {
             return;
         };
         match news {
-            News::Accepted => {
-                *seen = Seen::Running {
-                    last_connected: BootTime::now(),
-                }
-            }
+            News::Accepted => *seen = Seen::Running { last_connected: BootTime::now() },
             News::Unacknowledged => *seen = Seen::Unacknowledged,
             News::Ended(outcome) => {
                 self.open.remove(&minion);
-                self.ended
-                    .push_back((minion, outcome.map(Arc::unwrap_or_clone)));
+                self.ended.push_back((minion, outcome.map(Arc::unwrap_or_clone)));
             }
         }
     }
@@ -159,11 +143,7 @@ impl<'a> Follower<'a> {
                 (Seen::Unacknowledged, _) | (_, Some(Sending::Sent { .. })) => {
                     unanswered(Stage::Sent, false, None)
                 }
-                _ => unanswered(
-                    Stage::Queued,
-                    false,
-                    tracker.time_left(self.id, minion, now),
-                ),
+                _ => unanswered(Stage::Queued, false, tracker.time_left(self.id, minion, now)),
             };
             self.ended.push_back((minion.clone(), Some(outcome)));
             false

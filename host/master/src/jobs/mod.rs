@@ -67,12 +67,8 @@ impl Jobs {
                 Stage::Sent => Some((minion, Sending::Sent { session: 0 })),
                 Stage::Running | Stage::Ended => None,
             };
-            let targets = store
-                .deliveries(stored.jid)
-                .await?
-                .into_iter()
-                .filter_map(open)
-                .collect();
+            let targets =
+                store.deliveries(stored.jid).await?.into_iter().filter_map(open).collect();
             let bytes = brine_value::to_msgpack(&job)?.len();
             tracker.hold(Arc::new(job), bytes, expires, targets);
         }
@@ -102,10 +98,7 @@ impl Jobs {
         quota_bytes: usize,
     ) -> Result<Follower<'_>> {
         let expires = BootTime::now() + ttl;
-        let job = Arc::new(Job {
-            record: record.clone(),
-            calls,
-        });
+        let job = Arc::new(Job { record: record.clone(), calls });
         let bytes = brine_value::to_msgpack(&job)?.len();
         ensure!(
             bytes <= MAX_JOB_BYTES,
@@ -127,14 +120,7 @@ impl Jobs {
             }
         }
         let stage = |(minion, recorded): &(MinionId, bool)| {
-            (
-                minion.clone(),
-                if *recorded {
-                    Stage::Sent
-                } else {
-                    Stage::Queued
-                },
-            )
+            (minion.clone(), if *recorded { Stage::Sent } else { Stage::Queued })
         };
         let action = format!(
             "Published job {}: {}",
@@ -144,10 +130,7 @@ impl Jobs {
         self.store
             .add_job(NewJob {
                 sealed: self.vault.seal(&job)?,
-                expires: record
-                    .jid
-                    .microseconds()
-                    .saturating_add(ttl.as_micros().try_into()?),
+                expires: record.jid.microseconds().saturating_add(ttl.as_micros().try_into()?),
                 deliveries: open.iter().map(stage).collect(),
                 excluded: excluded.clone(),
                 audit: Audit {
@@ -160,18 +143,10 @@ impl Jobs {
             })
             .await?;
 
-        let follower = Follower::new(
-            self,
-            &record,
-            open.iter().map(|(id, _)| id.clone()),
-            excluded,
-        );
-        let open = open
-            .into_iter()
-            .map(|(minion, recorded)| (minion, Sending::Never { recorded }));
-        self.tracker
-            .lock()
-            .hold(job, bytes, expires, open.collect());
+        let follower =
+            Follower::new(self, &record, open.iter().map(|(id, _)| id.clone()), excluded);
+        let open = open.into_iter().map(|(minion, recorded)| (minion, Sending::Never { recorded }));
+        self.tracker.lock().hold(job, bytes, expires, open.collect());
         Ok(follower)
     }
 
@@ -181,19 +156,11 @@ impl Jobs {
         minion: &MinionId,
         session: u64,
     ) -> Result<Vec<Due>, store::Error> {
-        let due = self
-            .tracker
-            .lock()
-            .take_due(minion, session, BootTime::now());
+        let due = self.tracker.lock().take_due(minion, session, BootTime::now());
         let unrecorded = due.iter().filter(|due| due.must_record);
         let records: Vec<_> = unrecorded
             .map(|due| {
-                self.store.advance(
-                    due.job.record.id,
-                    minion.clone(),
-                    Stage::Queued,
-                    Stage::Sent,
-                )
+                self.store.advance(due.job.record.id, minion.clone(), Stage::Queued, Stage::Sent)
             })
             .collect();
         futures::future::try_join_all(records).await?;
@@ -202,15 +169,11 @@ impl Jobs {
 
     pub async fn accepted(&self, id: JobId, minion: &MinionId) -> Result<(), store::Error> {
         if self.acknowledge(id, minion) {
-            self.store
-                .note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
+            self.store.note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
             return Ok(());
         }
         // Late or invented. Waiting for the disk keeps a minion from queueing these without end.
-        self.store
-            .advance(id, minion.clone(), Stage::Sent, Stage::Running)
-            .await
-            .map(drop)
+        self.store.advance(id, minion.clone(), Stage::Sent, Stage::Running).await.map(drop)
     }
 
     /// Returns once the outcome is on disk. A second outcome, or a stranger's, changes nothing.
@@ -221,9 +184,7 @@ impl Jobs {
         outcome: Arc<Outcome>,
     ) -> Result<(), store::Error> {
         self.acknowledge(id, minion);
-        let stored = self
-            .store
-            .end_delivery(id, minion.clone(), outcome.storable());
+        let stored = self.store.end_delivery(id, minion.clone(), outcome.storable());
         let (followers, minion) = (self.followers.clone(), minion.clone());
         // In a task of its own: the follower must hear of it even if the session ends meanwhile.
         let told = tokio::spawn(async move {
@@ -255,9 +216,7 @@ impl Jobs {
             "an operator withdrew the job before it was sent",
         ));
         futures::future::try_join_all(
-            unsent
-                .iter()
-                .map(|minion| self.ended(id, minion, outcome.clone())),
+            unsent.iter().map(|minion| self.ended(id, minion, outcome.clone())),
         )
         .await?;
         self.store.flush().await?;
@@ -272,20 +231,14 @@ impl Jobs {
     /// Settles what was open when a minion's last session ended, by the jobs that it now `holds`.
     pub async fn reconcile(&self, minion: &MinionId, holds: &[JobId]) -> Result<(), store::Error> {
         let holds: HashSet<_> = holds.iter().collect();
-        for OpenDelivery {
-            job,
-            stage,
-            journaled,
-        } in self.store.open_deliveries(minion.clone()).await?
+        for OpenDelivery { job, stage, journaled } in
+            self.store.open_deliveries(minion.clone()).await?
         {
             let outcome = if holds.contains(&job) {
                 self.accepted(job, minion).await?;
                 continue;
             } else if stage == Stage::Running {
-                Outcome::because(
-                    State::Interrupted,
-                    "the minion stopped while it ran the job",
-                )
+                Outcome::because(State::Interrupted, "the minion stopped while it ran the job")
             } else if journaled && self.held_for(job, minion).is_none() {
                 Outcome::because(
                     State::NotDelivered,
@@ -329,10 +282,7 @@ impl Jobs {
         if was_waiting {
             self.followers.tell(id, minion, News::Accepted);
         }
-        tracker
-            .acknowledge(id, minion)
-            .into_iter()
-            .for_each(|closed| self.close(closed));
+        tracker.acknowledge(id, minion).into_iter().for_each(|closed| self.close(closed));
         was_waiting
     }
 
@@ -340,12 +290,10 @@ impl Jobs {
         for (minion, sending) in closed.unacknowledged {
             match sending {
                 Sending::Sent { .. } => {
-                    self.followers
-                        .tell(closed.id, &minion, News::Unacknowledged)
+                    self.followers.tell(closed.id, &minion, News::Unacknowledged)
                 }
                 Sending::Never { .. } => {
-                    self.store
-                        .note_stage(closed.id, minion, Stage::Sent, Stage::Queued)
+                    self.store.note_stage(closed.id, minion, Stage::Sent, Stage::Queued)
                 }
             }
         }

@@ -8,10 +8,7 @@ use brine_value::Value;
 pub fn shown_arguments(calls: &[Call], catalog: &Catalog) -> Vec<Value> {
     match calls {
         [call] => shown(call, catalog),
-        compound => compound
-            .iter()
-            .map(|call| shown(call, catalog).into())
-            .collect(),
+        compound => compound.iter().map(|call| shown(call, catalog).into()).collect(),
     }
 }
 
@@ -24,18 +21,11 @@ fn shown(call: &Call, catalog: &Catalog) -> Vec<Value> {
     let mut versions = releases
         .filter_map(|release| release.manifest.function(function))
         .map(|f| call.shown(Some(f)));
-    let agreed = versions
-        .next()
-        .filter(|first| versions.all(|other| other == *first));
+    let agreed = versions.next().filter(|first| versions.all(|other| other == *first));
     agreed.unwrap_or_else(|| call.shown(None))
 }
 
 /// For the audit record.
 pub fn describe(functions: &[String], target: &Expression) -> String {
-    format!(
-        "{} on {} '{}'",
-        functions.join(","),
-        target.kind,
-        target.text
-    )
+    format!("{} on {} '{}'", functions.join(","), target.kind, target.text)
 }

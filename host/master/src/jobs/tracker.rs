@@ -63,26 +63,11 @@ impl Tracker {
         let (id, jid) = (job.record.id, job.record.jid);
         let bytes = bytes + OVERHEAD_BYTES * (1 + targets.len());
         for (minion, sending) in &targets {
-            self.waiting
-                .entry(minion.clone())
-                .or_default()
-                .insert((jid, id), *sending);
+            self.waiting.entry(minion.clone()).or_default().insert((jid, id), *sending);
         }
         let targets: Vec<_> = targets.into_iter().map(|(minion, _)| minion).collect();
-        *self
-            .bytes_by_user
-            .entry(job.record.user.clone())
-            .or_default() += bytes;
-        self.jobs.insert(
-            id,
-            Held {
-                job,
-                expires,
-                bytes,
-                unacknowledged: targets.len(),
-                targets,
-            },
-        );
+        *self.bytes_by_user.entry(job.record.user.clone()).or_default() += bytes;
+        self.jobs.insert(id, Held { job, expires, bytes, unacknowledged: targets.len(), targets });
     }
 
     /// What to send now. Within a session nothing is lost, so each job goes once in each.
@@ -90,19 +75,13 @@ impl Tracker {
         let mut due = Vec::new();
         for ((_, id), sending) in self.waiting.get_mut(minion).into_iter().flatten() {
             let sent = Sending::Sent { session };
-            if let Some(held) = self
-                .jobs
-                .get(id)
-                .filter(|held| now < held.expires && *sending != sent)
+            if let Some(held) =
+                self.jobs.get(id).filter(|held| now < held.expires && *sending != sent)
             {
                 let before = std::mem::replace(sending, sent);
                 // After a session that ended early, the record may not have been made.
                 let must_record = before != Sending::Never { recorded: true };
-                due.push(Due {
-                    job: held.job.clone(),
-                    expires: held.expires,
-                    must_record,
-                });
+                due.push(Due { job: held.job.clone(), expires: held.expires, must_record });
             }
         }
         due
@@ -124,30 +103,17 @@ impl Tracker {
         let held = self.jobs.get_mut(&id)?;
         withdraw(&mut self.waiting, minion, held)?;
         held.unacknowledged -= 1;
-        if held.unacknowledged > 0 {
-            None
-        } else {
-            self.close(id)
-        }
+        if held.unacknowledged > 0 { None } else { self.close(id) }
     }
 
     pub fn jobs_of(&self, minion: &MinionId) -> Vec<JobId> {
-        self.waiting
-            .get(minion)
-            .into_iter()
-            .flatten()
-            .map(|((_, id), _)| *id)
-            .collect()
+        self.waiting.get(minion).into_iter().flatten().map(|((_, id), _)| *id).collect()
     }
 
     pub fn close_expired(&mut self, now: BootTime) -> Vec<Closed> {
         let is_over = |held: &Held| held.expires <= now || held.unacknowledged == 0;
-        let over: Vec<_> = self
-            .jobs
-            .iter()
-            .filter(|(_, held)| is_over(held))
-            .map(|(id, _)| *id)
-            .collect();
+        let over: Vec<_> =
+            self.jobs.iter().filter(|(_, held)| is_over(held)).map(|(id, _)| *id).collect();
         over.into_iter().filter_map(|id| self.close(id)).collect()
     }
 
@@ -159,11 +125,7 @@ impl Tracker {
         let left =
             |minion: &MinionId| Some((minion.clone(), withdraw(&mut self.waiting, minion, &held)?));
         let unacknowledged = held.targets.iter().filter_map(left).collect();
-        Some(Closed {
-            id,
-            jid: held.job.record.jid,
-            unacknowledged,
-        })
+        Some(Closed { id, jid: held.job.record.jid, unacknowledged })
     }
 }
 
@@ -200,10 +162,7 @@ mod tests {
             functions: Vec::new(),
             arguments: Vec::new(),
         };
-        Arc::new(Job {
-            record,
-            calls: Vec::new(),
-        })
+        Arc::new(Job { record, calls: Vec::new() })
     }
 
     #[derive(Clone, Debug)]

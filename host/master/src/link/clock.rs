@@ -16,19 +16,13 @@ pub struct MinionClock {
 
 impl MinionClock {
     pub fn unknown(now: BootTime) -> Self {
-        Self {
-            reported: BootTime(0),
-            arrived: now,
-        }
+        Self { reported: BootTime(0), arrived: now }
     }
 
     /// A report that was held up on its way says less than the one before, and is passed over.
     pub fn hear(&mut self, reported: BootTime, now: BootTime) {
         if reported >= self.at(now) {
-            *self = Self {
-                reported,
-                arrived: now,
-            };
+            *self = Self { reported, arrived: now };
         }
     }
 

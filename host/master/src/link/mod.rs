@@ -73,10 +73,7 @@ pub async fn serve_subscribers(master: Arc<Master>, listener: TcpListener) {
             let _stranger = stranger;
             let mut connection = Connection::accept(stream, SocketType::Pub).await?;
             let topic = connection.subscription().await?;
-            let session = master
-                .subscriptions
-                .lock()
-                .remove(&*String::from_utf8_lossy(&topic));
+            let session = master.subscriptions.lock().remove(&*String::from_utf8_lossy(&topic));
             match session.map(|session| session.send(connection)) {
                 Some(Ok(())) => Ok(()),
                 _ => bail!("no session waits for that topic"),
@@ -102,10 +99,7 @@ async fn admit(
         brine_wire::accept::<_, Hello>(connection, &master.identity).await
     };
     let (mut channel, key, hello) = timeout(HANDSHAKE_TIME, handshake).await??;
-    anyhow::ensure!(
-        hello.release.len() <= MAX_RELEASE_BYTES,
-        "its release has no plausible name"
-    );
+    anyhow::ensure!(hello.release.len() <= MAX_RELEASE_BYTES, "its release has no plausible name");
     let id = &hello.id;
 
     let mut changes = master.keyring.changes();
@@ -131,9 +125,7 @@ async fn admit(
     }
     let refusal = match state {
         Some(KeyState::Accepted) => {
-            channel
-                .transport()
-                .allow_frames_of(Channel::MAX_FRAME_BYTES);
+            channel.transport().allow_frames_of(Channel::MAX_FRAME_BYTES);
             return Ok((channel, VerifiedMinion { hello, key }));
         }
         Some(KeyState::Rejected) => "the master has rejected this minion's key",

@@ -40,13 +40,7 @@ pub(super) async fn run(
     connection: Connection,
     sealer: Box<Sealer>,
 ) -> Result<Infallible> {
-    let mut publisher = Publisher {
-        master,
-        session,
-        connection,
-        sealer,
-        held: None,
-    };
+    let mut publisher = Publisher { master, session, connection, sealer, held: None };
     publisher.send(&Publication::Heartbeat).await?;
     loop {
         tokio::select! {
@@ -69,13 +63,9 @@ impl Publisher<'_> {
         let edition = self.master.registry.edition();
         let set = self.update_set(&edition, introduction).await?;
         for Due { job, expires, .. } in due {
-            let read_only = job
-                .calls
-                .iter()
-                .all(|call| is_read_only(call, &set.modules, &edition.catalog));
-            self.master
-                .store
-                .note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
+            let read_only =
+                job.calls.iter().all(|call| is_read_only(call, &set.modules, &edition.catalog));
+            self.master.store.note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
             let deadline = self.session.clock.lock().at(expires);
             self.send(&Publication::Job(Delivery {
                 job,
@@ -96,52 +86,27 @@ impl Publisher<'_> {
     ) -> Result<ModuleSet> {
         let id = self.session.minion.id();
         let member = self.master.member_for(edition, id).await;
-        let sources = (
-            Arc::downgrade(edition),
-            downgrade(&member.facts),
-            downgrade(&member.pillar),
-        );
-        if let Some(HeldSet {
-            label,
-            modules,
-            sources: before,
-        }) = &self.held
+        let sources =
+            (Arc::downgrade(edition), downgrade(&member.facts), downgrade(&member.pillar));
+        if let Some(HeldSet { label, modules, sources: before }) = &self.held
             && before.0.ptr_eq(&sources.0)
             && before.1.ptr_eq(&sources.1)
             && before.2.ptr_eq(&sources.2)
         {
-            return Ok(ModuleSet {
-                number: label.number,
-                modules: modules.clone(),
-            });
+            return Ok(ModuleSet { number: label.number, modules: modules.clone() });
         }
         let (content, modules) = edition.modules_for(id, &member, &introduction.interfaces);
-        let before = self
-            .held
-            .as_ref()
-            .map(|held| held.label)
-            .or(introduction.held_set);
-        let label = before
-            .filter(|before| before.content == content)
-            .unwrap_or(SetLabel {
-                number: before.map_or(1, |before| before.number.saturating_add(1)),
-                content,
-            });
-        let set = ModuleSet {
-            number: label.number,
-            modules: modules.clone(),
-        };
-        self.master
-            .store
-            .note_module_set(id.clone(), label, modules.clone());
+        let before = self.held.as_ref().map(|held| held.label).or(introduction.held_set);
+        let label = before.filter(|before| before.content == content).unwrap_or(SetLabel {
+            number: before.map_or(1, |before| before.number.saturating_add(1)),
+            content,
+        });
+        let set = ModuleSet { number: label.number, modules: modules.clone() };
+        self.master.store.note_module_set(id.clone(), label, modules.clone());
         if before != Some(label) {
             self.send(&Publication::Modules(set.clone())).await?;
         }
-        self.held = Some(HeldSet {
-            label,
-            modules,
-            sources,
-        });
+        self.held = Some(HeldSet { label, modules, sources });
         Ok(set)
     }
 
@@ -160,13 +125,6 @@ fn downgrade<T>(shared: &Option<Arc<T>>) -> Weak<T> {
 
 fn is_read_only(call: &Call, modules: &Modules, catalog: &Catalog) -> bool {
     let (name, function) = call.split();
-    let release = || {
-        catalog
-            .modules
-            .get(name)?
-            .release(modules.entries.get(name)?.digest)
-    };
-    release()
-        .and_then(|release| release.manifest.function(function))
-        .is_some_and(|f| f.read_only)
+    let release = || catalog.modules.get(name)?.release(modules.entries.get(name)?.digest);
+    release().and_then(|release| release.manifest.function(function)).is_some_and(|f| f.read_only)
 }

@@ -23,9 +23,7 @@ pub(super) async fn answer(
             Response::Stored
         }
         Request::Grains(grains) => {
-            session
-                .report_grains(master, &grains, introduction.pillarenv.clone())
-                .await?;
+            session.report_grains(master, &grains, introduction.pillarenv.clone()).await?;
             Response::Stored
         }
         Request::Pillar => {
@@ -47,10 +45,7 @@ pub(super) async fn answer(
         Request::ModuleChunk { digest, offset } => {
             let chunk = unblock(move || shared.registry.blobs.read_at(digest, offset, CHUNK_BYTES));
             Response::Chunk(
-                chunk
-                    .await?
-                    .with_context(|| format!("the master cannot read {digest}"))?
-                    .into(),
+                chunk.await?.with_context(|| format!("the master cannot read {digest}"))?.into(),
             )
         }
         Request::Files(request) => unblock(move || request.answer_from(&shared.files)).await??,

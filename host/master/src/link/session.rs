@@ -64,25 +64,16 @@ pub(super) async fn run(
     mut channel: Channel,
     minion: VerifiedMinion,
 ) -> Result<Infallible> {
-    let _share = master
-        .sessions_per_id
-        .take(minion.id().clone())
-        .context("its id has too many sessions")?;
+    let _share =
+        master.sessions_per_id.take(minion.id().clone()).context("its id has too many sessions")?;
     let version = minion.hello.version.min(brine_protocol::VERSION);
     let session = Arc::new(Session::new(minion));
     let ticket = Ticket::issue();
     let sealer = Box::new(Sealer::new(&ticket));
     let (subscription, subscriber) = oneshot::channel();
-    let _listed = Listed {
-        master: &master,
-        session: &session,
-        topic: ticket.topic.clone(),
-    };
+    let _listed = Listed { master: &master, session: &session, topic: ticket.topic.clone() };
     if session.takes_jobs() {
-        master
-            .subscriptions
-            .lock()
-            .insert(ticket.topic.clone(), subscription);
+        master.subscriptions.lock().insert(ticket.topic.clone(), subscription);
     }
     channel.send(&Admission::Welcome(Welcome {
         version,
@@ -103,10 +94,7 @@ pub(super) async fn run(
     };
     let mut key_changes = master.keyring.changes();
     let is_disowned = |(): &()| {
-        master
-            .keyring
-            .state(session.minion.id(), session.minion.key)
-            != Some(KeyState::Accepted)
+        master.keyring.state(session.minion.id(), session.minion.key) != Some(KeyState::Accepted)
     };
     tokio::select! {
         biased;
@@ -160,10 +148,7 @@ async fn converse(
                 *session.unready_modules.lock() = unready;
             }
             Some(FromMinion::Request(number, request)) => {
-                ensure!(
-                    answers.len() < 2 * MAX_OPEN_REQUESTS,
-                    "it has too many requests open"
-                );
+                ensure!(answers.len() < 2 * MAX_OPEN_REQUESTS, "it has too many requests open");
                 let (master, session) = (master.clone(), session.clone());
                 answers.spawn(async move {
                     let answer = super::requests::answer(&master, &session, request).await;
@@ -175,33 +160,17 @@ async fn converse(
 }
 
 async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Result<()> {
-    let Ready {
-        clock,
-        grains,
-        pillarenv,
-        interfaces,
-        held_set,
-        jobs,
-    } = ready;
+    let Ready { clock, grains, pillarenv, interfaces, held_set, jobs } = ready;
     let id = session.minion.id();
     ensure!(session.ready.get().is_none(), "it introduced itself twice");
     session.clock.lock().hear(clock, BootTime::now());
     let size = to_msgpack(&(&pillarenv, &interfaces))?.len();
-    ensure!(
-        size <= MAX_INTRODUCTION_BYTES,
-        "its introduction is too long"
-    );
-    session
-        .report_grains(master, &grains, pillarenv.clone())
-        .await?;
+    ensure!(size <= MAX_INTRODUCTION_BYTES, "its introduction is too long");
+    session.report_grains(master, &grains, pillarenv.clone()).await?;
     if session.takes_jobs() {
         master.jobs.reconcile(id, &jobs).await?;
     }
-    session.ready.get_or_init(|| Introduction {
-        interfaces,
-        held_set,
-        pillarenv,
-    });
+    session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
     if session.takes_jobs() {
         if let Some(before) = master.fleet.attach(id, session.clone()) {
             before.superseded.notify_one();
@@ -246,10 +215,7 @@ impl Session {
             bail!("the grains are no mapping")
         };
         let member = master.fleet.member(self.minion.id());
-        let daemon = member
-            .session
-            .zip(member.facts)
-            .filter(|_| !self.takes_jobs());
+        let daemon = member.session.zip(member.facts).filter(|_| !self.takes_jobs());
         if let Some((_, known)) = &daemon {
             grains.extend(
                 PROCESS_GRAINS
@@ -257,11 +223,8 @@ impl Session {
                     .filter_map(|name| Some(((*name).into(), known.grains.get(name)?.clone()))),
             );
         }
-        let facts = Facts {
-            release: self.minion.hello.release.clone(),
-            grains: grains.into(),
-            pillarenv,
-        };
+        let facts =
+            Facts { release: self.minion.hello.release.clone(), grains: grains.into(), pillarenv };
         let outdated = daemon.filter(|(_, known)| known.grains != facts.grains);
         master.fleet.set_facts(self.minion.id(), facts).await?;
         if let Some((daemon, _)) = outdated {
@@ -278,8 +241,6 @@ impl Session {
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
         self.master.subscriptions.lock().remove(&self.topic);
-        self.master
-            .fleet
-            .detach(self.session.minion.id(), self.session);
+        self.master.fleet.detach(self.session.minion.id(), self.session);
     }
 }

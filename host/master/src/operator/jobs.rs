@@ -26,32 +26,17 @@ pub(super) async fn publish(
     master: &Master,
     operator: &VerifiedOperator,
     mut answer: Answer<'_, Publish>,
-    Publish {
-        target,
-        calls,
-        timeout,
-        ttl,
-        follow,
-    }: Publish,
+    Publish { target, calls, timeout, ttl, follow }: Publish,
 ) -> Result<()> {
     let ttl = ttl.unwrap_or(timeout);
-    ensure!(
-        (1..=MAX_CALLS).contains(&calls.len()),
-        "a job has from 1 to {MAX_CALLS} functions"
-    );
-    ensure!(
-        ttl <= MAX_TTL,
-        "a job can wait for a minion for a year at most"
-    );
+    ensure!((1..=MAX_CALLS).contains(&calls.len()), "a job has from 1 to {MAX_CALLS} functions");
+    ensure!(ttl <= MAX_TTL, "a job can wait for a minion for a year at most");
     let functions: Vec<_> = calls.iter().map(|call| call.function.clone()).collect();
     let targets = resolve(master, operator, &target).await?;
     ensure!(!targets.is_empty(), Refusal::no_match());
     let is_reached = |target: &&Targeted| !matches!(target.presence, Presence::Excluded(_));
-    let reached: Vec<_> = targets
-        .iter()
-        .filter(is_reached)
-        .map(|target| target.minion.clone())
-        .collect();
+    let reached: Vec<_> =
+        targets.iter().filter(is_reached).map(|target| target.minion.clone()).collect();
     if !is_permitted(master, operator, &functions, &reached).await {
         return Err(operator
             .refuse(master, format!("run {}", describe(&functions, &target)))
@@ -68,24 +53,10 @@ pub(super) async fn publish(
         functions,
         arguments,
     };
-    let quota = if operator.is_owner {
-        MAX_HELD_BYTES
-    } else {
-        MAX_GUEST_HELD_BYTES
-    };
-    let mut follower = master
-        .jobs
-        .publish(record, calls, &targets, ttl, quota)
-        .await?;
-    targets
-        .iter()
-        .for_each(|target| master.fleet.wake(&target.minion));
-    answer
-        .send(Progress::Published {
-            jid,
-            targets: targets.len(),
-        })
-        .await?;
+    let quota = if operator.is_owner { MAX_HELD_BYTES } else { MAX_GUEST_HELD_BYTES };
+    let mut follower = master.jobs.publish(record, calls, &targets, ttl, quota).await?;
+    targets.iter().for_each(|target| master.fleet.wake(&target.minion));
+    answer.send(Progress::Published { jid, targets: targets.len() }).await?;
     // Excluded targets are reported first, and also to a client that does not wait.
     for _ in 0..targets.len() - if follow { 0 } else { reached.len() } {
         let report = tokio::select! {
@@ -105,19 +76,11 @@ pub(super) async fn resolve(
 ) -> Result<Vec<Targeted>> {
     if !operator.is_owner
         && master.parse_target(target)?.needs_pillar()
-        && !is_permitted(
-            master,
-            operator,
-            &["pillar.get".to_owned()],
-            &master.keyring.accepted(),
-        )
-        .await
+        && !is_permitted(master, operator, &["pillar.get".to_owned()], &master.keyring.accepted())
+            .await
     {
         return Err(operator
-            .refuse(
-                master,
-                "target by pillar without `pillar.get` on every minion".to_owned(),
-            )
+            .refuse(master, "target by pillar without `pillar.get` on every minion".to_owned())
             .await);
     }
     Ok(master.resolve(target).await?)
@@ -139,9 +102,7 @@ async fn is_permitted(
     }
     let permits = |id| {
         let member = master.fleet.member(id);
-        functions
-            .iter()
-            .all(|function| acl.permits(user, function, &member.candidate(id)))
+        functions.iter().all(|function| acl.permits(user, function, &member.candidate(id)))
     };
     !minions.is_empty() && minions.iter().all(permits)
 }
@@ -151,18 +112,12 @@ pub(super) async fn withdraw(
     operator: &VerifiedOperator,
     jid: Jid,
 ) -> Result<Vec<MinionId>> {
-    let record = own_job(master, operator, jid)
-        .await?
-        .with_context(|| format!("there is no job {jid}"))?;
+    let record =
+        own_job(master, operator, jid).await?.with_context(|| format!("there is no job {jid}"))?;
     let action = format!("Withdrew job {jid}");
     master
         .store
-        .audit(Audit {
-            user: operator.name.clone(),
-            kind: AuditKind::Action,
-            module: None,
-            action,
-        })
+        .audit(Audit { user: operator.name.clone(), kind: AuditKind::Action, module: None, action })
         .await?;
     Ok(master.jobs.withdraw(record.id).await?)
 }
@@ -173,9 +128,9 @@ async fn own_job(
     jid: Jid,
 ) -> Result<Option<JobRecord>> {
     match master.store.job(jid).await? {
-        Some(record) if !operator.is_owner && record.user != operator.name => Err(operator
-            .refuse(master, format!("touch job {jid}, which is another's"))
-            .await),
+        Some(record) if !operator.is_owner && record.user != operator.name => {
+            Err(operator.refuse(master, format!("touch job {jid}, which is another's")).await)
+        }
         record => Ok(record),
     }
 }
@@ -194,15 +149,9 @@ pub(super) async fn show(
     for (minion, stage) in master.store.deliveries(jid).await? {
         let stored = master.store.outcome(jid, minion.clone()).await?;
         let outcome = stored.unwrap_or_else(|| {
-            unanswered(
-                stage,
-                master.fleet.is_connected(&minion),
-                master.jobs.held_for(id, &minion),
-            )
+            unanswered(stage, master.fleet.is_connected(&minion), master.jobs.held_for(id, &minion))
         });
-        answer
-            .send(JobPart::Report(Report { minion, outcome }))
-            .await?;
+        answer.send(JobPart::Report(Report { minion, outcome })).await?;
     }
     Ok(())
 }

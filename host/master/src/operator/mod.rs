@@ -60,11 +60,7 @@ impl Socket {
             let _ = fs::remove_file(&path);
             let short = SocketPath::new(&path)?;
             let listener = UnixListener::bind(&short)?;
-            let mode = if config.publisher_acl.is_empty() {
-                0o600
-            } else {
-                0o666
-            };
+            let mode = if config.publisher_acl.is_empty() { 0o600 } else { 0o666 };
             fs::set_permissions(&path, Permissions::from_mode(mode))?;
             std::io::Result::Ok(listener)
         };
@@ -119,22 +115,13 @@ async fn converse(
 ) -> Result<()> {
     let mut connection =
         timeout(PATIENCE, Connection::accept(stream, SocketType::Router)).await??;
-    connection.allow_frames_of(if is_owner {
-        MAX_MESSAGE_BYTES
-    } else {
-        MAX_JOB_BYTES
-    });
+    connection.allow_frames_of(if is_owner { MAX_MESSAGE_BYTES } else { MAX_JOB_BYTES });
     let user = unblock(move || User::from_uid(uid).ok().flatten()).await?;
-    let operator = VerifiedOperator {
-        name: user.map_or_else(|| uid.to_string(), |user| user.name),
-        is_owner,
-    };
+    let operator =
+        VerifiedOperator { name: user.map_or_else(|| uid.to_string(), |user| user.name), is_owner };
     loop {
-        let frame = timeout(
-            if is_owner { Duration::MAX } else { PATIENCE },
-            connection.receive(),
-        )
-        .await??;
+        let frame = timeout(if is_owner { Duration::MAX } else { PATIENCE }, connection.receive())
+            .await??;
         let done = match from_msgpack(&frame) {
             Ok(request) => requests::handle(master, &operator, request, &mut connection).await,
             Err(_) => Err(anyhow::anyhow!(
@@ -145,9 +132,7 @@ async fn converse(
         let reply: Reply<()> = match done {
             Ok(()) => Reply::End,
             Err(error) => Reply::Refused(
-                error
-                    .downcast()
-                    .unwrap_or_else(|other| Refusal::other(format!("{other:#}"))),
+                error.downcast().unwrap_or_else(|other| Refusal::other(format!("{other:#}"))),
             ),
         };
         connection.send(to_msgpack(&reply)?)?;
@@ -157,17 +142,11 @@ async fn converse(
 impl VerifiedOperator {
     /// Records the refusal, and returns it.
     async fn refuse(&self, master: &Master, what: String) -> anyhow::Error {
-        let message = format!(
-            "{} may not {what}; see `publisher_acl` in the master's config",
-            self.name
-        );
+        let message =
+            format!("{} may not {what}; see `publisher_acl` in the master's config", self.name);
         let action = format!("Tried to {what}");
-        let audit = Audit {
-            user: self.name.clone(),
-            kind: AuditKind::Refusal,
-            module: None,
-            action,
-        };
+        let audit =
+            Audit { user: self.name.clone(), kind: AuditKind::Refusal, module: None, action };
         if let Err(error) = master.store.audit(audit).await {
             tracing::error!("A refusal was not recorded ({message}): {error}");
         }
@@ -177,10 +156,7 @@ impl VerifiedOperator {
 
 impl<'a, O: Operation> Answer<'a, O> {
     fn to(_: &O, connection: &'a mut Connection<UnixStream>) -> Self {
-        Self {
-            connection,
-            operation: PhantomData,
-        }
+        Self { connection, operation: PhantomData }
     }
 
     /// Waits for the client to read, so a stalled one holds up nobody else and little memory.

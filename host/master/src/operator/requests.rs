@@ -58,10 +58,9 @@ pub(super) async fn handle(
         Request::ShowJob(show) => {
             jobs::show(master, operator, Answer::to(&show, connection), show).await
         }
-        Request::Preview(preview) => answer!(
-            preview,
-            jobs::resolve(master, operator, &preview.target).await?
-        ),
+        Request::Preview(preview) => {
+            answer!(preview, jobs::resolve(master, operator, &preview.target).await?)
+        }
         Request::WithdrawJob(job) => answer!(job, jobs::withdraw(master, operator, job.jid).await?),
         Request::ListJobs(list) => {
             let mut jobs = master.store.jobs(list.only_running).await?;
@@ -71,20 +70,14 @@ pub(super) async fn handle(
         Request::ListAudit(list) => {
             answer!(
                 list,
-                master
-                    .store
-                    .audit_entries(list.only_registry, list.module, list.count)
-                    .await?
+                master.store.audit_entries(list.only_registry, list.module, list.count).await?
             )
         }
 
         Request::ListKeys(list) => answer!(list, master.keyring.list().await?),
         Request::ChangeKeys(change) => {
             let answer = Answer::to(&change, connection);
-            let changed = master
-                .keyring
-                .change(change.action, change.keys, user)
-                .await?;
+            let changed = master.keyring.change(change.action, change.keys, user).await?;
             for id in &changed.disowned {
                 master.fleet.forget(id);
                 master.jobs.disown(id);
@@ -97,48 +90,30 @@ pub(super) async fn handle(
         Request::ListFiles(list) => {
             let (master, environment) = (master.clone(), list.environment.clone());
             let listing = unblock(move || master.files.list(&environment, "")).await??;
-            answer!(
-                list,
-                if list.directories {
-                    listing.dirs
-                } else {
-                    listing.files
-                }
-            )
+            answer!(list, if list.directories { listing.dirs } else { listing.files })
         }
 
-        Request::ShowCatalog(show) => answer!(
-            show,
-            vec![Catalog::clone(&master.registry.edition().catalog)]
-        ),
+        Request::ShowCatalog(show) => {
+            answer!(show, vec![Catalog::clone(&master.registry.edition().catalog)])
+        }
         Request::Push(push) => {
             let answer = Answer::to(&push, connection);
             let note = master
                 .registry
-                .push(
-                    push.component.into_vec(),
-                    push.signatures,
-                    push.staged,
-                    user,
-                )
+                .push(push.component.into_vec(), push.signatures, push.staged, user)
                 .await?;
             master.fleet.wake_all();
             answer.send_all(vec![note]).await
         }
-        Request::ChangeCatalog(request) => answer!(
-            request,
-            vec![change_catalog(master, request.change, user).await?]
-        ),
+        Request::ChangeCatalog(request) => {
+            answer!(request, vec![change_catalog(master, request.change, user).await?])
+        }
         Request::Pull(pull) => {
             let (blobs, digest) = (master.registry.blobs.clone(), pull.digest);
             let bytes = unblock(move || blobs.get(digest)).await?;
             answer!(
                 pull,
-                vec![
-                    bytes
-                        .with_context(|| format!("the master no longer has {digest}"))?
-                        .into()
-                ]
+                vec![bytes.with_context(|| format!("the master no longer has {digest}"))?.into()]
             )
         }
         Request::CollectBlobs(collect) => {
@@ -161,22 +136,11 @@ async fn minions(master: &Master, list: &ListMinions) -> Result<Vec<Minion>> {
             release: facts.map(|facts| facts.release.clone()),
         }
     };
-    Ok(master
-        .resolve(&list.target)
-        .await?
-        .into_iter()
-        .map(describe)
-        .collect())
+    Ok(master.resolve(&list.target).await?.into_iter().map(describe).collect())
 }
 
 /// For a minion that has never connected, the only grain is its id.
-async fn pillar(
-    master: &Master,
-    ShowPillar {
-        minion,
-        environment,
-    }: ShowPillar,
-) -> Result<Value> {
+async fn pillar(master: &Master, ShowPillar { minion, environment }: ShowPillar) -> Result<Value> {
     let facts = master.fleet.member(&minion).facts.unwrap_or_else(|| {
         Arc::new(Facts {
             release: String::new(),
@@ -184,20 +148,14 @@ async fn pillar(
             pillarenv: None,
         })
     });
-    master
-        .fleet
-        .compile_pillar(&minion, facts, environment)
-        .await
+    master.fleet.compile_pillar(&minion, facts, environment).await
 }
 
 async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<String> {
     match &change {
         // A slip here would leave a module wider open than the operator believes.
         Change::Grant { target, .. }
-        | Change::Rollout {
-            audience: Audience::Target(target),
-            ..
-        } => {
+        | Change::Rollout { audience: Audience::Target(target), .. } => {
             if master.resolve(target).await?.is_empty() {
                 return Err(Refusal::no_match().into());
             }
@@ -212,20 +170,12 @@ async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<S
 async fn module_status(master: &Master, status: &ModuleStatus) -> Result<Vec<MinionModules>> {
     let mut minions = Vec::new();
     for Targeted { minion, .. } in master.resolve(&status.target).await? {
-        let entries = master
-            .store
-            .module_set_of(minion.clone())
-            .await?
-            .unwrap_or_default()
-            .entries;
+        let entries = master.store.module_set_of(minion.clone()).await?.unwrap_or_default().entries;
         let session = master.fleet.member(&minion).session;
         minions.push(MinionModules {
             minion,
             connected: session.is_some(),
-            versions: entries
-                .into_iter()
-                .map(|(name, entry)| (name, entry.version))
-                .collect(),
+            versions: entries.into_iter().map(|(name, entry)| (name, entry.version)).collect(),
             unready: session
                 .map(|session| session.unready_modules.lock().clone())
                 .unwrap_or_default(),

@@ -31,12 +31,7 @@ impl Audit {
         let action: String = self.action.chars().take(MAX_ACTION_CHARS).collect();
         database.change(
             "INSERT INTO audit (time, user, kind, module, action) VALUES (unixepoch(), ?, ?, ?, ?)",
-            params![
-                self.user,
-                Word(self.kind),
-                self.module.as_ref().map(Word),
-                action
-            ],
+            params![self.user, Word(self.kind), self.module.as_ref().map(Word), action],
         )
     }
 }

@@ -56,15 +56,10 @@ impl Store {
                 "INSERT INTO jobs VALUES (?, ?, ?, ?)",
                 params![jid, job.record.id.0, Blob(&job.record), job.expires],
             )?;
-            database.change(
-                "INSERT INTO sealed_jobs VALUES (?, ?)",
-                params![jid, job.sealed],
-            )?;
+            database.change("INSERT INTO sealed_jobs VALUES (?, ?)", params![jid, job.sealed])?;
             let open = job.deliveries.iter().map(|(id, stage)| (id, *stage, None));
-            let ended = job
-                .excluded
-                .iter()
-                .map(|(id, outcome)| (id, Stage::Ended, Some(Blob(outcome))));
+            let ended =
+                job.excluded.iter().map(|(id, outcome)| (id, Stage::Ended, Some(Blob(outcome))));
             for (id, stage, outcome) in open.chain(ended) {
                 database.change(
                     "INSERT INTO deliveries (jid, minion, stage, outcome) VALUES (?, ?, ?, ?)",
@@ -94,12 +89,7 @@ impl Store {
         self.note(move |database| {
             database.change(
                 "UPDATE deliveries SET set_number = ?, journaled = ? WHERE jid = ? AND minion = ?",
-                params![
-                    set_number.cast_signed(),
-                    journaled,
-                    jid.microseconds(),
-                    minion.as_str()
-                ],
+                params![set_number.cast_signed(), journaled, jid.microseconds(), minion.as_str()],
             )
         });
     }
@@ -123,10 +113,7 @@ impl Store {
 
     pub fn erase_arguments(&self, jid: Jid) {
         self.note(move |database| {
-            database.change(
-                "DELETE FROM sealed_jobs WHERE jid = ?",
-                [jid.microseconds()],
-            )
+            database.change("DELETE FROM sealed_jobs WHERE jid = ?", [jid.microseconds()])
         });
     }
 
@@ -162,9 +149,8 @@ impl Store {
 
     pub fn latest_jid(&self) -> impl Pending<Jid> {
         self.run(|database| {
-            let latest = database.query_one("SELECT coalesce(max(jid), 0) FROM jobs", [], |row| {
-                row.get(0)
-            });
+            let latest =
+                database.query_one("SELECT coalesce(max(jid), 0) FROM jobs", [], |row| row.get(0));
             latest.map(Jid::from_microseconds)
         })
     }
@@ -184,18 +170,14 @@ impl Store {
     pub fn job(&self, jid: Jid) -> impl Pending<Option<JobRecord>> {
         self.run(move |database| {
             let sql = "SELECT record FROM jobs WHERE jid = ?";
-            Ok(database
-                .rows(sql, [jid.microseconds()], |row| blob(row, 0))?
-                .pop())
+            Ok(database.rows(sql, [jid.microseconds()], |row| blob(row, 0))?.pop())
         })
     }
 
     pub fn deliveries(&self, jid: Jid) -> impl Pending<Vec<(MinionId, Stage)>> {
         self.run(move |database| {
             let sql = "SELECT minion, stage FROM deliveries WHERE jid = ? ORDER BY minion";
-            database.rows(sql, [jid.microseconds()], |row| {
-                Ok((word(row, 0)?, word(row, 1)?))
-            })
+            database.rows(sql, [jid.microseconds()], |row| Ok((word(row, 0)?, word(row, 1)?)))
         })
     }
 
@@ -204,9 +186,7 @@ impl Store {
             let sql =
                 "SELECT outcome FROM deliveries WHERE jid = ? AND minion = ? AND outcome NOT NULL";
             Ok(database
-                .rows(sql, params![jid.microseconds(), minion.as_str()], |row| {
-                    blob(row, 0)
-                })?
+                .rows(sql, params![jid.microseconds(), minion.as_str()], |row| blob(row, 0))?
                 .pop())
         })
     }
@@ -259,7 +239,5 @@ fn advance(
 fn used_bytes(database: &Connection) -> rusqlite::Result<u64> {
     let sql = "SELECT (page_count - freelist_count) * page_size
                FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    database
-        .query_one(sql, [], |row| row.get(0))
-        .map(i64::cast_unsigned)
+    database.query_one(sql, [], |row| row.get(0)).map(i64::cast_unsigned)
 }

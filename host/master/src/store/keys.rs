@@ -12,11 +12,7 @@ impl Store {
     pub fn keys(&self) -> impl Pending<Vec<Key>> {
         self.run(|database| {
             database.rows("SELECT minion, state, key FROM keys", [], |row| {
-                Ok(Key {
-                    id: word(row, 0)?,
-                    state: word(row, 1)?,
-                    key: PublicKey(row.get(2)?),
-                })
+                Ok(Key { id: word(row, 0)?, state: word(row, 1)?, key: PublicKey(row.get(2)?) })
             })
         })
     }

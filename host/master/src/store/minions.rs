@@ -20,18 +20,11 @@ pub struct Facts {
 impl Store {
     pub fn minions(&self) -> impl Pending<Vec<(MinionId, Facts)>> {
         self.run(|database| {
-            database.rows(
-                "SELECT minion, release, grains, pillarenv FROM minions",
-                [],
-                |row| {
-                    let facts = Facts {
-                        release: row.get(1)?,
-                        grains: blob(row, 2)?,
-                        pillarenv: row.get(3)?,
-                    };
-                    Ok((word(row, 0)?, facts))
-                },
-            )
+            database.rows("SELECT minion, release, grains, pillarenv FROM minions", [], |row| {
+                let facts =
+                    Facts { release: row.get(1)?, grains: blob(row, 2)?, pillarenv: row.get(3)? };
+                Ok((word(row, 0)?, facts))
+            })
         })
     }
 
@@ -40,12 +33,7 @@ impl Store {
             database.change(
                 "INSERT INTO minions (minion, release, grains, pillarenv) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET release = ?2, grains = ?3, pillarenv = ?4",
-                params![
-                    id.as_str(),
-                    facts.release,
-                    Blob(&facts.grains),
-                    facts.pillarenv
-                ],
+                params![id.as_str(), facts.release, Blob(&facts.grains), facts.pillarenv],
             )
         })
     }
@@ -54,11 +42,7 @@ impl Store {
         self.note(move |database| {
             let digest = label.content.0;
             if database
-                .rows(
-                    "SELECT 1 FROM module_sets WHERE digest = ?",
-                    [digest],
-                    |_| Ok(()),
-                )?
+                .rows("SELECT 1 FROM module_sets WHERE digest = ?", [digest], |_| Ok(()))?
                 .is_empty()
             {
                 database.change(

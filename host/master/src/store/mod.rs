@@ -72,9 +72,7 @@ impl Store {
     {
         let (sender, result) = oneshot::channel();
         // A stopped worker drops the sender, which the receiver reports.
-        let _ = self.queue.send(Work::new(true, operation, |result| {
-            drop(sender.send(result))
-        }));
+        let _ = self.queue.send(Work::new(true, operation, |result| drop(sender.send(result))));
         async { result.await.unwrap_or(Err(Error::Stopped)) }
     }
 
@@ -93,10 +91,7 @@ impl Store {
 fn migrate(database: &mut Connection) -> Result<(), Error> {
     let transaction = database.transaction()?;
     let format: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    for migration in MIGRATIONS
-        .get(format as usize..)
-        .ok_or(Error::Newer(format))?
-    {
+    for migration in MIGRATIONS.get(format as usize..).ok_or(Error::Newer(format))? {
         transaction.execute_batch(migration)?;
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
@@ -132,9 +127,7 @@ impl Sql for Connection {
         parameters: impl rusqlite::Params,
         read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<Vec<T>> {
-        self.prepare_cached(sql)?
-            .query_map(parameters, read)?
-            .collect()
+        self.prepare_cached(sql)?.query_map(parameters, read)?.collect()
     }
 }
 
@@ -146,34 +139,25 @@ struct Word<T>(T);
 
 impl<T: Serialize> ToSql for Blob<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        brine_value::to_msgpack(&self.0)
-            .map_err(unwritable)?
-            .to_sql(column)
+        brine_value::to_msgpack(&self.0).map_err(unwritable)?.to_sql(column)
     }
 }
 
 impl<T: Serialize> ToSql for Word<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        brine_value::to_value(&self.0)
-            .map_err(unwritable)?
-            .to_string()
-            .to_sql(column)
+        brine_value::to_value(&self.0).map_err(unwritable)?.to_string().to_sql(column)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Blob<T> {
     fn column_result(column: ValueRef) -> FromSqlResult<Self> {
-        brine_value::from_msgpack(column.as_blob()?)
-            .map(Self)
-            .map_err(FromSqlError::other)
+        brine_value::from_msgpack(column.as_blob()?).map(Self).map_err(FromSqlError::other)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Word<T> {
     fn column_result(column: ValueRef) -> FromSqlResult<Self> {
-        brine_value::from_value(column.as_str()?.into())
-            .map(Self)
-            .map_err(FromSqlError::other)
+        brine_value::from_value(column.as_str()?.into()).map(Self).map_err(FromSqlError::other)
     }
 }
 
@@ -205,9 +189,7 @@ mod tests {
             store.run(move |database| insert(database, "undone").and(insert(database, "kept")));
         assert!(failed.await.is_err());
         let names = store.run(|database| {
-            database.rows("SELECT name FROM modules", [], |row| {
-                row.get::<_, String>(0)
-            })
+            database.rows("SELECT name FROM modules", [], |row| row.get::<_, String>(0))
         });
         assert_eq!(names.await.unwrap(), ["kept"]);
     }
@@ -216,10 +198,7 @@ mod tests {
     fn a_newer_format_is_left_alone() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("db");
-        Connection::open(&path)
-            .unwrap()
-            .pragma_update(None, "user_version", 99)
-            .unwrap();
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
         assert!(matches!(Store::open(&path), Err(Error::Newer(99))));
     }
 }

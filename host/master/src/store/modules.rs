@@ -13,9 +13,8 @@ impl Store {
             let modules = database.rows("SELECT name, record FROM modules", [], |row| {
                 Ok((word(row, 0)?, blob(row, 1)?))
             })?;
-            let revoked = database
-                .rows("SELECT record FROM revocations", [], |row| blob(row, 0))?
-                .pop();
+            let revoked =
+                database.rows("SELECT record FROM revocations", [], |row| blob(row, 0))?.pop();
             Ok(Catalog {
                 modules: modules.into_iter().collect(),
                 revoked: revoked.unwrap_or_default(),
@@ -39,10 +38,7 @@ impl Store {
                     )?;
                 }
             }
-            database.change(
-                "REPLACE INTO revocations VALUES (1, ?)",
-                [Blob(&new.revoked)],
-            )?;
+            database.change("REPLACE INTO revocations VALUES (1, ?)", [Blob(&new.revoked)])?;
             audit.insert(database)
         })
     }

@@ -44,24 +44,20 @@ pub fn run(database: &Connection, queue: &Receiver<Work>) {
         while batch.len() < MAX_BATCH && !database.is_autocommit() {
             let next = match awaited {
                 true => queue.try_recv().ok(),
-                false => queue
-                    .recv_timeout(linger_until.saturating_duration_since(Instant::now()))
-                    .ok(),
+                false => {
+                    queue.recv_timeout(linger_until.saturating_duration_since(Instant::now())).ok()
+                }
             };
             let Some(work) = next else { break };
             awaited |= work.awaited;
             batch.push((work.run)(database));
         }
-        let committed = begun
-            .and_then(|_| database.change("COMMIT", []))
-            .map(drop)
-            .map_err(Error::from);
+        let committed =
+            begun.and_then(|_| database.change("COMMIT", [])).map(drop).map_err(Error::from);
         if !database.is_autocommit() {
             let _ = database.change("ROLLBACK", []);
         }
-        batch
-            .into_iter()
-            .for_each(|complete| complete(committed.clone()));
+        batch.into_iter().for_each(|complete| complete(committed.clone()));
     }
 }
 

@@ -51,14 +51,7 @@ impl Jobs {
             over: Shared::default(),
             stopping: AtomicBool::default(),
         });
-        for (
-            id,
-            Entry {
-                stage,
-                remember_for,
-            },
-        ) in entries
-        {
+        for (id, Entry { stage, remember_for }) in entries {
             let outcome = match stage {
                 Stage::Accepted => Some(Arc::new(Outcome::because(
                     State::Interrupted,
@@ -124,10 +117,7 @@ impl Jobs {
     async fn run_once(&self, Delivery { job, deadline, .. }: Delivery, shelf: Shelf) {
         let id = job.record.id;
         let forget_at = deadline + DEADLINE_MARGIN;
-        let entry = |stage| Entry {
-            stage,
-            remember_for: forget_at.since(BootTime::now()),
-        };
+        let entry = |stage| Entry { stage, remember_for: forget_at.since(BootTime::now()) };
         let outcome = match self.journal.write(id, entry(Stage::Accepted)).await {
             Ok(()) => self.run(&job, shelf).await,
             Err(error) => Outcome::because(
@@ -136,9 +126,7 @@ impl Jobs {
             ),
         };
         drop(job);
-        let noted = self
-            .journal
-            .write(id, entry(Stage::Ended(Arc::new(outcome.storable()))));
+        let noted = self.journal.write(id, entry(Stage::Ended(Arc::new(outcome.storable()))));
         // Either may come first: once the master has it, the journal's copy is not needed.
         let note = async {
             if let Err(error) = noted.await {
@@ -175,16 +163,7 @@ impl Jobs {
         self.over.lock().insert(id);
         let remember_for = until.since(BootTime::now());
         // If this fails, the outcome is only handed in once more.
-        let _ = self
-            .journal
-            .write(
-                id,
-                Entry {
-                    stage: Stage::Stored,
-                    remember_for,
-                },
-            )
-            .await;
+        let _ = self.journal.write(id, Entry { stage: Stage::Stored, remember_for }).await;
         self.open.send_if_modified(|open| open.remove(&id));
         tokio::time::sleep(remember_for).await;
         self.over.lock().remove(&id);

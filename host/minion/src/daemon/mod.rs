@@ -56,18 +56,13 @@ impl Minion {
         private::create_dir(&folders.state)?;
         let lock = private::try_lock(&folders.state.join("lock"))?;
         let lock = lock.with_context(|| {
-            format!(
-                "another minion is already running on {}",
-                folders.state.display()
-            )
+            format!("another minion is already running on {}", folders.state.display())
         })?;
         let id = own_id(&config)?;
         if config.id.is_none() {
             // So that renaming the machine does not make it another minion.
-            let _ = private::create(
-                &folders.config.join("minion_id"),
-                format!("{id}\n").as_bytes(),
-            );
+            let _ =
+                private::create(&folders.config.join("minion_id"), format!("{id}\n").as_bytes());
         }
         let identity = Identity::load_or_create(&config.key_file())?;
         let (link, outbox) = Link::new();
@@ -82,14 +77,7 @@ impl Minion {
             prefetch: JoinSet::new(),
             runtime: runtime.clone(),
         };
-        Ok(Self {
-            runtime,
-            identity,
-            link,
-            outbox,
-            inbox,
-            _lock: lock,
-        })
+        Ok(Self { runtime, identity, link, outbox, inbox, _lock: lock })
     }
 
     /// Never gives up for want of a master.
@@ -149,11 +137,7 @@ impl Minion {
             tracing::error!("{error:#}");
         }
         let (master, signing_key) = (session.master_key, session.welcome.signing_key);
-        session.introduce(
-            runtime,
-            self.inbox.set.label(master),
-            self.inbox.jobs.open(),
-        )?;
+        session.introduce(runtime, self.inbox.set.label(master), self.inbox.jobs.open())?;
         tracing::info!("Connected to the master {}", runtime.config.master);
         let patience = link::interval(session.welcome.heartbeat) * MISSED_HEARTBEATS;
         let (inbox, stale_grains) = (&mut self.inbox, Notify::new());
@@ -165,12 +149,9 @@ impl Minion {
                     .context("its publish port went silent")??;
                 match sealer.open(&frame) {
                     Ok(Publication::Job(delivery)) => {
-                        let named = shelf
-                            .as_ref()
-                            .filter(|(number, _)| *number == delivery.module_set);
-                        inbox
-                            .jobs
-                            .receive(delivery, named.map(|(_, shelf)| shelf.clone()));
+                        let named =
+                            shelf.as_ref().filter(|(number, _)| *number == delivery.module_set);
+                        inbox.jobs.receive(delivery, named.map(|(_, shelf)| shelf.clone()));
                     }
                     Ok(Publication::Modules(set)) => match inbox.set.replace(master, set) {
                         Ok(()) => shelf = inbox.adopt_set(master, signing_key),
@@ -193,8 +174,7 @@ impl Minion {
         let reports = async {
             let mut unready = runtime.library.unready();
             loop {
-                self.link
-                    .tell(FromMinion::Modules(unready.borrow_and_update().clone()));
+                self.link.tell(FromMinion::Modules(unready.borrow_and_update().clone()));
                 unready.changed().await?;
             }
         };
@@ -222,11 +202,7 @@ impl Inbox {
             // Dropping the earlier set's tasks stops them.
             self.prefetch = JoinSet::new();
             self.prefetch.spawn(async move {
-                if let Err(error) = runtime
-                    .library
-                    .prepare_all(&shelf, Urgency::Background)
-                    .await
-                {
+                if let Err(error) = runtime.library.prepare_all(&shelf, Urgency::Background).await {
                     tracing::warn!("{error:#}");
                 }
             });

@@ -23,17 +23,12 @@ struct Saved {
 impl HeldSet {
     /// A damaged file counts as none: the master sends the set again.
     pub fn load(file: PathBuf) -> Self {
-        let held = std::fs::read(&file)
-            .ok()
-            .and_then(|bytes| from_msgpack(&bytes).ok());
+        let held = std::fs::read(&file).ok().and_then(|bytes| from_msgpack(&bytes).ok());
         Self { file, held }
     }
 
     pub fn from(&self, master: PublicKey) -> Option<&ModuleSet> {
-        self.held
-            .as_ref()
-            .filter(|held| held.master == master)
-            .map(|held| &held.set)
+        self.held.as_ref().filter(|held| held.master == master).map(|held| &held.set)
     }
 
     pub fn label(&self, master: PublicKey) -> Option<SetLabel> {
@@ -42,11 +37,7 @@ impl HeldSet {
 
     pub fn replace(&mut self, master: PublicKey, set: ModuleSet) -> Result<()> {
         let seen = self.from(master).map_or(0, |held| held.number);
-        ensure!(
-            set.number > seen,
-            "module set {} is no newer than set {seen}",
-            set.number
-        );
+        ensure!(set.number > seen, "module set {} is no newer than set {seen}", set.number);
         let saved = self.held.insert(Saved { master, set });
         if let Err(error) = private::write(&self.file, &to_msgpack(saved)?) {
             tracing::error!("The module set is held in memory only: {error}");
@@ -64,10 +55,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let load = || HeldSet::load(folder.path().join("set"));
         let (master, other) = (PublicKey([1; 32]), PublicKey([2; 32]));
-        let set = |number| ModuleSet {
-            number,
-            ..ModuleSet::default()
-        };
+        let set = |number| ModuleSet { number, ..ModuleSet::default() };
         load().replace(master, set(5)).unwrap();
         assert!(load().replace(master, set(4)).is_err());
         assert_eq!(load().label(master).unwrap().number, 5);

@@ -36,18 +36,10 @@ impl Host for Context {
     }
 
     fn call(&self, function: String, positional: Vec<Value>, keywords: Map) -> Answer<'_, Reply> {
-        let keywords = keywords
-            .into_iter()
-            .map(|(name, value)| Argument::Keyword(name.to_string(), value));
-        let arguments = positional
-            .into_iter()
-            .map(Argument::Positional)
-            .chain(keywords)
-            .collect();
-        let call = Call {
-            function,
-            arguments,
-        };
+        let keywords =
+            keywords.into_iter().map(|(name, value)| Argument::Keyword(name.to_string(), value));
+        let arguments = positional.into_iter().map(Argument::Positional).chain(keywords).collect();
+        let call = Call { function, arguments };
         Box::pin(async move {
             if self.depth >= MAX_CALL_DEPTH {
                 let message = format!("calls between modules go deeper than {MAX_CALL_DEPTH}");
@@ -71,11 +63,7 @@ impl Host for Context {
     fn describe_file(&self, environment: String, path: String) -> Answer<'_, Description> {
         answer(async move {
             let FileInfo { size, digest, mode } = self.served_file(&environment, &path).await?;
-            Ok(Description {
-                size,
-                sha256: digest.0,
-                mode,
-            })
+            Ok(Description { size, sha256: digest.0, mode })
         })
     }
 
@@ -101,10 +89,8 @@ impl Host for Context {
                 Stale::Grains => runtime.facts.refresh_grains(None).await,
                 Stale::Pillar => runtime.facts.refresh_pillar().await,
                 Stale::Modules => {
-                    let latest = Shelf {
-                        modules: runtime.source.modules().await?,
-                        ..self.shelf.clone()
-                    };
+                    let latest =
+                        Shelf { modules: runtime.source.modules().await?, ..self.shelf.clone() };
                     runtime.library.prepare_all(&latest, Urgency::Now).await
                 }
             }
@@ -128,21 +114,11 @@ impl Host for Context {
     fn manifest(&self, module: String) -> Answer<'_, Manifest> {
         answer(async move {
             let missing = || {
-                HostError::new(
-                    ErrorKind::NotFound,
-                    format_args!("there is no module {module:?}"),
-                )
+                HostError::new(ErrorKind::NotFound, format_args!("there is no module {module:?}"))
             };
-            let (name, entry) = self
-                .shelf
-                .modules
-                .entries
-                .get_key_value(&*module)
-                .ok_or_else(missing)?;
-            self.runtime
-                .library
-                .manifest(&self.shelf, name, entry)
-                .await
+            let (name, entry) =
+                self.shelf.modules.entries.get_key_value(&*module).ok_or_else(missing)?;
+            self.runtime.library.manifest(&self.shelf, name, entry).await
         })
     }
 }
@@ -157,8 +133,5 @@ impl Context {
 
 fn answer<'a, T>(work: impl Future<Output = anyhow::Result<T>> + Send + 'a) -> Answer<'a, T> {
     let other = |error| HostError::new(ErrorKind::Other, format_args!("{error:#}"));
-    Box::pin(async move {
-        work.await
-            .map_err(|error| error.downcast().unwrap_or_else(other))
-    })
+    Box::pin(async move { work.await.map_err(|error| error.downcast().unwrap_or_else(other)) })
 }

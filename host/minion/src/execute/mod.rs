@@ -32,11 +32,7 @@ enum Fault {
     #[error("{0}")]
     NotAvailable(String),
     #[error("Passed invalid arguments to {function}: {problem}\n\n{usage}")]
-    Arguments {
-        function: String,
-        problem: brine_model::BindError,
-        usage: String,
-    },
+    Arguments { function: String, problem: brine_model::BindError, usage: String },
     #[error("ERROR: {0}")]
     Failed(String),
 }
@@ -67,10 +63,7 @@ pub async fn execute(runtime: &Arc<Runtime>, shelf: Shelf, job: &Job) -> Outcome
             format!("ERROR: the result has {size} bytes, and the limit is {MAX_RESULT_BYTES}"),
         ),
     };
-    Outcome {
-        modules: context.used.lock().clone(),
-        ..outcome
-    }
+    Outcome { modules: context.used.lock().clone(), ..outcome }
 }
 
 impl Context {
@@ -88,16 +81,12 @@ impl Context {
         }
         let outcome = match <[_; 1]>::try_from(results) {
             Ok([Ok(reply)]) => Outcome::returned(&reply.value, reply.retcode),
-            Ok([Err(fault)]) => Outcome {
-                retcode: fault.retcode(),
-                ..Outcome::because(State::Failed, fault)
-            },
+            Ok([Err(fault)]) => {
+                Outcome { retcode: fault.retcode(), ..Outcome::because(State::Failed, fault) }
+            }
             Err(results) => compound(calls, results),
         };
-        Outcome {
-            sensitive,
-            ..outcome
-        }
+        Outcome { sensitive, ..outcome }
     }
 
     async fn find(&self, call: &Call) -> Result<Found<'_>, Fault> {
@@ -108,28 +97,17 @@ impl Context {
         let loaded = self.runtime.library.load(&self.shelf, name, entry).await;
         let module = loaded.map_err(|error| Fault::Failed(format!("{error:#}")))?;
         let not_available = || Fault::NotAvailable(call.not_available(Some(module.manifest())));
-        let function = module
-            .manifest()
-            .function(function)
-            .ok_or_else(not_available)?
-            .clone();
-        Ok(Found {
-            module,
-            entry,
-            function,
-        })
+        let function = module.manifest().function(function).ok_or_else(not_available)?.clone();
+        Ok(Found { module, entry, function })
     }
 
     async fn no_such_module(&self, call: &Call) -> Fault {
         let entries = &self.shelf.modules.entries;
         let near = nearest(call.split().0, entries.keys().map(|name| name.as_str()));
         let manifest = match near.and_then(|name| entries.get_key_value(name)) {
-            Some((name, entry)) => self
-                .runtime
-                .library
-                .manifest(&self.shelf, name, entry)
-                .await
-                .ok(),
+            Some((name, entry)) => {
+                self.runtime.library.manifest(&self.shelf, name, entry).await.ok()
+            }
             None => None,
         };
         Fault::NotAvailable(call.not_available(manifest.as_ref()))
@@ -137,11 +115,7 @@ impl Context {
 
     async fn invoke(
         &self,
-        Found {
-            module,
-            entry,
-            function,
-        }: Found<'_>,
+        Found { module, entry, function }: Found<'_>,
         call: &Call,
     ) -> Result<Reply, Fault> {
         let bound = call.bind(&function).map_err(|problem| Fault::Arguments {
@@ -158,10 +132,7 @@ impl Context {
             granted: entry.granted.clone(),
             cap: self.runtime.config.module_cap.clone(),
             limits: entry.limits,
-            host: Arc::new(Self {
-                depth: self.depth + 1,
-                ..self.clone()
-            }),
+            host: Arc::new(Self { depth: self.depth + 1, ..self.clone() }),
         };
         let reply = self.runtime.library.engine.call(&module, call).await;
         reply.map_err(|failure| Fault::Failed(failure.to_string()))

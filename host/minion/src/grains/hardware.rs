@@ -30,9 +30,7 @@ const HYPERVISORS: &[(&str, &str)] = &[
 
 pub fn grains() -> Map {
     let (cpus, memory) = (read("/proc/cpuinfo"), read("/proc/meminfo"));
-    let flags = field(&cpus, "flags", ':')
-        .or(field(&cpus, "Features", ':'))
-        .unwrap_or_default();
+    let flags = field(&cpus, "flags", ':').or(field(&cpus, "Features", ':')).unwrap_or_default();
     let megabytes = |name| {
         let kilobytes = field(&memory, name, ':')
             .and_then(|size| size.trim_end_matches(" kB").parse::<u64>().ok());
@@ -60,23 +58,13 @@ fn firmware(file: &str) -> String {
 }
 
 fn virtualization(cpu_flags: &str) -> &'static str {
-    let markers = [
-        "/.dockerenv",
-        "/run/.containerenv",
-        "/run/systemd/container",
-    ];
+    let markers = ["/.dockerenv", "/run/.containerenv", "/run/systemd/container"];
     if markers.iter().any(|marker| Path::new(marker).exists()) {
         return "container";
     }
-    if !cpu_flags
-        .split_whitespace()
-        .any(|flag| flag == "hypervisor")
-    {
+    if !cpu_flags.split_whitespace().any(|flag| flag == "hypervisor") {
         return "physical";
     }
     let maker = format!("{} {}", firmware("sys_vendor"), firmware("product_name"));
-    HYPERVISORS
-        .iter()
-        .find(|(word, _)| maker.contains(word))
-        .map_or("kvm", |(_, name)| name)
+    HYPERVISORS.iter().find(|(word, _)| maker.contains(word)).map_or("kvm", |(_, name)| name)
 }

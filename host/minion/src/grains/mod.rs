@@ -14,11 +14,7 @@ pub use network::fqdn;
 
 pub fn core() -> Map {
     let mut grains = process();
-    grains.extend(
-        [os::grains(), hardware::grains(), network::grains()]
-            .into_iter()
-            .flatten(),
-    );
+    grains.extend([os::grains(), hardware::grains(), network::grains()].into_iter().flatten());
     grains
 }
 
@@ -42,15 +38,11 @@ fn process() -> Map {
 
 /// Empty if the file cannot be read: a grain that is not known is left out or blank.
 fn read(path: impl AsRef<Path>) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())
-        .trim()
-        .to_owned()
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).trim().to_owned()
 }
 
 /// The value of the first line that reads `name`, `separator`, value.
 fn field<'a>(text: &'a str, name: &str, separator: char) -> Option<&'a str> {
     let mut fields = text.lines().filter_map(|line| line.split_once(separator));
-    fields
-        .find(|(found, _)| found.trim() == name)
-        .map(|(_, value)| value.trim())
+    fields.find(|(found, _)| found.trim() == name).map(|(_, value)| value.trim())
 }

@@ -16,11 +16,7 @@ struct Interface {
 pub fn grains() -> Map {
     let interfaces = interfaces();
     let texts = |addresses: &[IpAddr], wanted: fn(&IpAddr) -> bool| {
-        addresses
-            .iter()
-            .filter(|address| wanted(address))
-            .map(IpAddr::to_string)
-            .collect::<Value>()
+        addresses.iter().filter(|address| wanted(address)).map(IpAddr::to_string).collect::<Value>()
     };
     let each = |describe: &dyn Fn(&Interface) -> Option<Value>| {
         interfaces
@@ -28,10 +24,7 @@ pub fn grains() -> Map {
             .filter_map(|(name, found)| Some((name.into(), describe(found)?)))
             .collect::<Map>()
     };
-    let mut all: Vec<_> = interfaces
-        .values()
-        .flat_map(|found| found.addresses.clone())
-        .collect();
+    let mut all: Vec<_> = interfaces.values().flat_map(|found| found.addresses.clone()).collect();
     all.sort();
     all.dedup();
     let (name, fqdn) = (hostname(), fqdn());
@@ -72,16 +65,12 @@ fn interfaces() -> BTreeMap<String, Interface> {
         let Some(address) = entry.address else {
             continue;
         };
-        interface.addresses.extend(
-            address
-                .as_sockaddr_in()
-                .map(|socket| IpAddr::from(socket.ip())),
-        );
-        interface.addresses.extend(
-            address
-                .as_sockaddr_in6()
-                .map(|socket| IpAddr::from(socket.ip())),
-        );
+        interface
+            .addresses
+            .extend(address.as_sockaddr_in().map(|socket| IpAddr::from(socket.ip())));
+        interface
+            .addresses
+            .extend(address.as_sockaddr_in6().map(|socket| IpAddr::from(socket.ip())));
         if let Some(octets) = address.as_link_addr().and_then(|link| link.addr()) {
             interface.hardware = Some(octets.map(|octet| format!("{octet:02x}")).join(":"));
         }
@@ -114,11 +103,6 @@ fn resolver(resolv_conf: &str) -> Map {
 
 /// Each line's words, without comments.
 fn entries(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    text.lines().map(|line| {
-        line.split(['#', ';'])
-            .next()
-            .unwrap_or_default()
-            .split_whitespace()
-            .collect()
-    })
+    text.lines()
+        .map(|line| line.split(['#', ';']).next().unwrap_or_default().split_whitespace().collect())
 }

@@ -55,12 +55,8 @@ pub fn grains() -> Map {
 }
 
 fn distribution(os_release: &str, machine: &str) -> Map {
-    let value = |name| {
-        field(os_release, name, '=')
-            .and_then(shlex::split)
-            .unwrap_or_default()
-            .join(" ")
-    };
+    let value =
+        |name| field(os_release, name, '=').and_then(shlex::split).unwrap_or_default().join(" ");
     let known = |id: &str| DISTRIBUTIONS.iter().find(|(known, ..)| *known == id);
     let (id, full_name, release) = (value("ID"), value("NAME"), value("VERSION_ID"));
     let os = match known(&id) {
@@ -71,13 +67,9 @@ fn distribution(os_release: &str, machine: &str) -> Map {
     let relative = known(&id).or_else(|| value("ID_LIKE").split(' ').find_map(known));
     let family = relative.map_or(os, |(.., family)| family);
     let full_name = if id == "debian" { "Debian" } else { &full_name };
-    let codename = [value("VERSION_CODENAME"), value("PRETTY_NAME")]
-        .into_iter()
-        .find(|name| !name.is_empty());
-    let number = |part: &str| {
-        part.parse::<i64>()
-            .map_or_else(|_| part.into(), Value::from)
-    };
+    let codename =
+        [value("VERSION_CODENAME"), value("PRETTY_NAME")].into_iter().find(|name| !name.is_empty());
+    let number = |part: &str| part.parse::<i64>().map_or_else(|_| part.into(), Value::from);
     let major = release.split('.').next().unwrap_or_default();
     let architecture = match (family, machine) {
         ("Debian", "x86_64") => "amd64",
@@ -129,10 +121,7 @@ mod tests {
         ] {
             let grains = distribution(os_release, "x86_64");
             let names = ["os", "os_family", "osfinger", "osrelease_info", "osarch"];
-            assert_eq!(
-                names.map(|name| grains[name].to_string()).join(" "),
-                expected
-            );
+            assert_eq!(names.map(|name| grains[name].to_string()).join(" "), expected);
         }
     }
 }

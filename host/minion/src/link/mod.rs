@@ -35,19 +35,8 @@ impl Link {
     pub fn new() -> (Arc<Self>, Outbox) {
         let ((ask, requests), (tell, notices)) = (mpsc::channel(1), mpsc::unbounded_channel());
         let connected = watch::Sender::new(false);
-        let link = Self {
-            requests: ask,
-            notices: tell,
-            connected: connected.subscribe(),
-        };
-        (
-            Arc::new(link),
-            Outbox {
-                requests,
-                notices,
-                connected,
-            },
-        )
+        let link = Self { requests: ask, notices: tell, connected: connected.subscribe() };
+        (Arc::new(link), Outbox { requests, notices, connected })
     }
 
     /// For what a new session states anyway, so that losing it does no harm.

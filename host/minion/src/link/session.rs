@@ -54,13 +54,8 @@ impl Session {
         };
         let mut master_key = None;
         let vet = |key| vet_master(config, *master_key.insert(key));
-        let handshake = timeout(
-            CONNECT_TIME,
-            brine_wire::connect(dealer, identity, vet, &hello),
-        );
-        let mut channel = handshake
-            .await
-            .context("it does not answer as a Brine master")??;
+        let handshake = timeout(CONNECT_TIME, brine_wire::connect(dealer, identity, vet, &hello));
+        let mut channel = handshake.await.context("it does not answer as a Brine master")??;
         let master_key = master_key.context("it showed no key")?;
 
         let mut patience = None;
@@ -68,12 +63,7 @@ impl Session {
             let admission = timeout(patience.unwrap_or(CONNECT_TIME), channel.receive());
             match admission.await.context("it went silent")?? {
                 Some(Admission::Welcome(welcome)) => {
-                    return Ok(Self {
-                        channel,
-                        address,
-                        master_key,
-                        welcome,
-                    });
+                    return Ok(Self { channel, address, master_key, welcome });
                 }
                 Some(Admission::Refused(reason)) => {
                     bail!("{}", reason.escape_debug().to_string().replace("\\'", "'"))
@@ -84,10 +74,7 @@ impl Session {
                         identity.public().fingerprint()
                     );
                     ensure!(role == Role::Minion, waiting);
-                    if patience
-                        .replace(interval(heartbeat) * MISSED_HEARTBEATS)
-                        .is_none()
-                    {
+                    if patience.replace(interval(heartbeat) * MISSED_HEARTBEATS).is_none() {
                         tracing::warn!("Waiting: {waiting}");
                     }
                 }
@@ -97,10 +84,7 @@ impl Session {
     }
 
     pub fn publish_address(&self, config: &MinionConfig) -> SocketAddr {
-        SocketAddr::new(
-            self.address.ip(),
-            config.publish_port.unwrap_or(self.welcome.publish_port),
-        )
+        SocketAddr::new(self.address.ip(), config.publish_port.unwrap_or(self.welcome.publish_port))
     }
 
     pub fn introduce(
@@ -199,10 +183,9 @@ fn vet_master(config: &MinionConfig, key: PublicKey) -> Result<()> {
         Ok(pinned) if pinned == key => Ok(()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(key.save(&file)?),
         _ if config.master_finger.is_some() => Ok(key.save(&file)?),
-        Ok(_) => bail!(
-            "its key has changed to {shown}; if that is expected, delete {}",
-            file.display()
-        ),
+        Ok(_) => {
+            bail!("its key has changed to {shown}; if that is expected, delete {}", file.display())
+        }
         Err(error) => Err(error.into()),
     }
 }

@@ -44,27 +44,12 @@ fn none_leaves_out_only_what_may_be_left_out() {
 fn mistakes_name_the_parameter() {
     for (words, expected) in [
         (&[][..], "the argument 'cmd' is missing"),
-        (
-            &["ls", "cdw=/"],
-            "it has no argument 'cdw'; did you mean 'cwd'?",
-        ),
-        (
-            &["ls", "cmd=ls"],
-            "the argument 'cmd' is given twice, by position and by name",
-        ),
-        (
-            &["ls", "timeout=soon"],
-            "the argument 'timeout' must be an integer, not a string",
-        ),
-        (
-            &["a", "b", "1", "d", "e"],
-            "it takes at most 4 positional arguments",
-        ),
+        (&["ls", "cdw=/"], "it has no argument 'cdw'; did you mean 'cwd'?"),
+        (&["ls", "cmd=ls"], "the argument 'cmd' is given twice, by position and by name"),
+        (&["ls", "timeout=soon"], "the argument 'timeout' must be an integer, not a string"),
+        (&["a", "b", "1", "d", "e"], "it takes at most 4 positional arguments"),
     ] {
-        assert_eq!(
-            call(words).bind(&run()).err().unwrap().to_string(),
-            expected
-        );
+        assert_eq!(call(words).bind(&run()).err().unwrap().to_string(), expected);
     }
 }
 

@@ -20,10 +20,7 @@ pub struct Seen {
 impl Mock {
     pub fn start(mut answer: impl FnMut(&Seen) -> Vec<u8> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, seen) = (
-            listener.local_addr().unwrap(),
-            Arc::<Mutex<Vec<_>>>::default(),
-        );
+        let (address, seen) = (listener.local_addr().unwrap(), Arc::<Mutex<Vec<_>>>::default());
         let log = seen.clone();
         std::thread::spawn(move || {
             while let Ok((mut stream, _)) = listener.accept()

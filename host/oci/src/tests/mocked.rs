@@ -75,14 +75,8 @@ fn a_login_stays_with_the_registry() {
 
     let seen = storage.seen();
     assert!(seen.iter().all(|request| request.authorization.is_none()));
-    let upload = format!(
-        "PUT /blob?key=1&digest=sha256%3A{}",
-        component.digest().to_hex()
-    );
-    assert_eq!(
-        (&seen[1].line, &seen[1].body[..]),
-        (&upload, component.bytes())
-    );
+    let upload = format!("PUT /blob?key=1&digest=sha256%3A{}", component.digest().to_hex());
+    assert_eq!((&seen[1].line, &seen[1].body[..]), (&upload, component.bytes()));
     let config: Value = serde_json::from_slice(&seen[2].body).unwrap();
     let expected = json!({
         "created": "1970-01-01T00:00:00Z", "architecture": "wasm", "os": "wasip2",
@@ -118,36 +112,16 @@ fn nothing_goes_over_plain_http_unasked() {
 fn a_bad_manifest_is_refused_before_any_download() {
     let layer = manifest()["layers"][0].clone();
     for (place, value, expected) in [
-        (
-            "/layers/0/size",
-            json!(MAX_MODULE_BYTES + 1),
-            "larger than the limit",
-        ),
+        ("/layers/0/size", json!(MAX_MODULE_BYTES + 1), "larger than the limit"),
         ("/layers/0/size", json!(-1), "manifest is malformed"),
         ("/layers/0/digest", json!("sha256:../x"), "is no digest"),
-        (
-            "/layers/0/mediaType",
-            json!("text/\u{1b}[2J"),
-            "type text/ [2J",
-        ),
+        ("/layers/0/mediaType", json!("text/\u{1b}[2J"), "type text/ [2J"),
         ("/layers", json!([layer, layer]), "2 layers"),
         ("/layers", json!([]), "0 layers"),
-        (
-            "/config/mediaType",
-            json!("image"),
-            "config has the type image",
-        ),
+        ("/config/mediaType", json!("image"), "config has the type image"),
         ("/config", json!(null), "no config"),
-        (
-            "/annotations/brine.signatures",
-            json!("{"),
-            "signatures are malformed",
-        ),
-        (
-            "/schemaVersion",
-            json!("x".repeat(4 << 20)),
-            "manifest is larger",
-        ),
+        ("/annotations/brine.signatures", json!("{"), "signatures are malformed"),
+        ("/schemaVersion", json!("x".repeat(4 << 20)), "manifest is larger"),
     ] {
         let mut manifest = manifest();
         *manifest.pointer_mut(place).unwrap() = value;
@@ -166,17 +140,11 @@ fn a_module_must_be_what_the_manifest_says() {
         (reply(200, &[], reversed), "should have the digest"),
         (reply(200, &[], &good[1..]), "not of the size"),
         (reply(200, &[], good.repeat(2)), "not of the size"),
-        (
-            reply(200, &["Content-Length: 999999999999"], ""),
-            "not of the size",
-        ),
+        (reply(200, &["Content-Length: 999999999999"], ""), "not of the size"),
         (reply(307, &["Location: /again"], ""), "more than 10 times"),
         (reply(307, &[], ""), "no valid place"),
         (reply(401, &[], ""), "neither a Basic nor a Bearer"),
-        (
-            reply(429, &[], r#"{"errors":[{"message":"slow\ndown"}]}"#),
-            "429: slow down",
-        ),
+        (reply(429, &[], r#"{"errors":[{"message":"slow\ndown"}]}"#), "429: slow down"),
     ] {
         let registry = Mock::start(move |request| match request.line.contains("/manifests/") {
             true => honest(request),
@@ -203,12 +171,7 @@ fn a_manifest_must_match_its_pin_whatever_the_registry_states() {
     let registry = stating(other);
     assert_eq!(failure(&registry.reference(), &anonymous()), mismatch);
     let pushed = push(&registry.reference(), &module(""), &[], &anonymous());
-    assert!(
-        pushed
-            .unwrap_err()
-            .to_string()
-            .contains("what the registry stored")
-    );
+    assert!(pushed.unwrap_err().to_string().contains("what the registry stored"));
 }
 
 #[test]

@@ -34,17 +34,11 @@ fn signatures(component: &Component) -> Vec<Signature> {
 }
 
 fn anonymous() -> Options {
-    Options {
-        plain_http: true,
-        credentials: None,
-    }
+    Options { plain_http: true, credentials: None }
 }
 
 fn with_password(password: &str) -> Options {
-    Options {
-        plain_http: true,
-        credentials: Some(("ci".to_owned(), password.to_owned())),
-    }
+    Options { plain_http: true, credentials: Some(("ci".to_owned(), password.to_owned())) }
 }
 
 fn failure(reference: &str, options: &Options) -> String {

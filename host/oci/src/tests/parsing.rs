@@ -10,22 +10,10 @@ use crate::login::challenges;
 fn a_reference_says_where_its_manifest_is() {
     let pin = format!("sha256:{}", "ab".repeat(32));
     for (text, base, selector) in [
-        (
-            "oci://r.example/a/b-c:1.0",
-            "https://r.example/v2/a/b-c/",
-            "1.0",
-        ),
-        (
-            "localhost:5000/a__b",
-            "https://localhost:5000/v2/a__b/",
-            "latest",
-        ),
+        ("oci://r.example/a/b-c:1.0", "https://r.example/v2/a/b-c/", "1.0"),
+        ("localhost:5000/a__b", "https://localhost:5000/v2/a__b/", "latest"),
         (&format!("[::1]:5/a:1@{pin}"), "https://[::1]:5/v2/a/", &pin),
-        (
-            "docker.io/a/b:V_1",
-            "https://registry-1.docker.io/v2/a/b/",
-            "V_1",
-        ),
+        ("docker.io/a/b:V_1", "https://registry-1.docker.io/v2/a/b/", "V_1"),
     ] {
         let reference = Reference::parse(text).unwrap();
         assert_eq!(reference.url(false).unwrap().as_str(), base);
@@ -51,10 +39,7 @@ fn a_bad_reference_is_explained_and_not_repeated() {
     ] {
         let outcome = Reference::parse(text).and_then(|reference| reference.to_push("1"));
         let error = outcome.unwrap_err().to_string();
-        assert!(
-            error.contains(expected) && !error.contains("sesame"),
-            "{text}: {error}"
-        );
+        assert!(error.contains(expected) && !error.contains("sesame"), "{text}: {error}");
     }
 }
 

@@ -62,28 +62,16 @@ fn a_pin_outlives_its_tag() {
     let (first, second) = (module(&"large ".repeat(100_000)), module("second"));
     let signed = signatures(&first);
 
-    let pinned = push(
-        &format!("oci://{repository}"),
-        &first,
-        &signed,
-        &anonymous(),
-    )
-    .unwrap();
+    let pinned = push(&format!("oci://{repository}"), &first, &signed, &anonymous()).unwrap();
     assert!(pinned.starts_with(&format!("{tagged}@sha256:")), "{pinned}");
-    assert_eq!(
-        push(&tagged, &first, &signed, &anonymous()).unwrap(),
-        pinned
-    );
+    assert_eq!(push(&tagged, &first, &signed, &anonymous()).unwrap(), pinned);
     push(&tagged, &second, &[], &anonymous()).unwrap();
 
     let fetch = |reference| pull(reference, &anonymous()).map(|(it, signed)| (it.digest(), signed));
     assert_eq!(fetch(&pinned).unwrap(), (first.digest(), signed));
     assert_eq!(fetch(&tagged).unwrap(), (second.digest(), vec![]));
     let missing = format!("{repository}:2");
-    assert_eq!(
-        failure(&missing, &anonymous()),
-        format!("{missing} is not in the registry")
-    );
+    assert_eq!(failure(&missing, &anonymous()), format!("{missing} is not in the registry"));
     let error = failure(&tagged, &Options::default());
     assert!(error.contains("does not speak TLS"), "{error}");
 }
@@ -99,15 +87,9 @@ fn a_password_is_asked_for_and_checked() {
     let (component, right) = (module(""), with_password("open sesame"));
 
     let refusal = push(&reference, &component, &[], &anonymous()).unwrap_err();
-    assert!(
-        refusal.to_string().contains("asks for a login"),
-        "{refusal}"
-    );
+    assert!(refusal.to_string().contains("asks for a login"), "{refusal}");
     push(&reference, &component, &[], &right).unwrap();
-    assert_eq!(
-        pull(&reference, &right).unwrap().0.bytes(),
-        component.bytes()
-    );
+    assert_eq!(pull(&reference, &right).unwrap().0.bytes(), component.bytes());
     assert!(failure(&reference, &with_password("guess")).contains("refused the user name"));
 }
 
@@ -119,10 +101,7 @@ fn the_certificate_is_verified() {
                      -out certificate -subj /CN=registry -addext subjectAltName=IP:127.0.0.1 \
                      -addext basicConstraints=critical,CA:FALSE";
     let mut openssl = Command::new("openssl");
-    let made = openssl
-        .args(arguments.split(' '))
-        .current_dir(&folder)
-        .output();
+    let made = openssl.args(arguments.split(' ')).current_dir(&folder).output();
     assert!(made.unwrap().status.success());
     let tls = json!({ "http": { "tls": { "certificate": "certificate", "key": "key" } } });
     let registry = Registry::start(folder.path(), tls);
@@ -138,8 +117,5 @@ fn the_certificate_is_verified() {
         Client::new(transport, &reference, &options, purpose).unwrap()
     };
     upload(client(Purpose::Push), &module(""), &[]).unwrap();
-    assert_eq!(
-        download(client(Purpose::Pull)).unwrap().0.digest(),
-        module("").digest()
-    );
+    assert_eq!(download(client(Purpose::Pull)).unwrap().0.digest(), module("").digest());
 }

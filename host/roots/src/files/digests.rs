@@ -34,9 +34,7 @@ struct Stamp {
 impl Digests {
     pub fn describe(&self, file: &File) -> io::Result<FileInfo> {
         let now = || {
-            SystemTime::now()
-                .duration_since(UNIX_EPOCH)
-                .map_or(0, |since| since.as_secs() as i64)
+            SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
         };
         self.describe_with(file, now, sha256)
     }
@@ -74,10 +72,7 @@ impl Digests {
         if slots.len() >= MAX_REMEMBERED {
             slots.drain(..MAX_REMEMBERED / 4);
         }
-        slots
-            .entry((metadata.dev(), metadata.ino()))
-            .or_default()
-            .clone()
+        slots.entry((metadata.dev(), metadata.ino())).or_default().clone()
     }
 }
 
@@ -98,11 +93,7 @@ fn sha256(mut file: &File, size: u64) -> io::Result<[u8; 32]> {
     while let count @ 1.. = rest.read(&mut buffer)? {
         context.update(&buffer[..count]);
     }
-    context
-        .finish()
-        .as_ref()
-        .try_into()
-        .map_err(io::Error::other)
+    context.finish().as_ref().try_into().map_err(io::Error::other)
 }
 
 #[cfg(test)]
@@ -125,10 +116,7 @@ mod tests {
             digests.describe_with(file, || now, count).unwrap();
             hashed.take()
         };
-        assert_eq!(
-            [0, 0, 60, 61].map(|age| hashes_at_age(&file, age)),
-            [1, 1, 1, 0]
-        );
+        assert_eq!([0, 0, 60, 61].map(|age| hashes_at_age(&file, age)), [1, 1, 1, 0]);
         file.write_all(b"more").unwrap();
         assert_eq!(hashes_at_age(&file, 60), 1);
     }
@@ -137,9 +125,7 @@ mod tests {
     fn gives_up_on_a_file_that_keeps_growing() {
         let file = tempfile::tempfile().unwrap();
         let grow = |mut file: &File, _| file.write_all(b"x").map(|()| [0; 32]);
-        let error = Digests::default()
-            .describe_with(&file, || 0, grow)
-            .unwrap_err();
+        let error = Digests::default().describe_with(&file, || 0, grow).unwrap_err();
         assert_eq!(error.to_string(), "it keeps changing while it is read");
     }
 }

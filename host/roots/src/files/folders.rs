@@ -23,9 +23,7 @@ impl Folders {
     /// The regular file at `path` in the first folder that has one.
     pub fn open(&self, path: &str) -> Result<Option<File>, FileError> {
         for folder in &self.0 {
-            let Some(found) = self
-                .locate(folder, path)?
-                .filter(|found| found.metadata.is_file())
+            let Some(found) = self.locate(folder, path)?.filter(|found| found.metadata.is_file())
             else {
                 continue;
             };
@@ -46,9 +44,7 @@ impl Folders {
     pub fn locate(&self, folder: &Path, path: &str) -> Result<Option<Located>, FileError> {
         let located = match locate_below(folder, Path::new(path)) {
             Err(error) if is_escape(&error) => {
-                let resolved = self
-                    .resolve(&folder.join(path))
-                    .map_err(FileError::io(path))?;
+                let resolved = self.resolve(&folder.join(path)).map_err(FileError::io(path))?;
                 let (folder, inside) =
                     resolved.ok_or_else(|| FileError::LeavesRoots(path.to_owned()))?;
                 locate_below(&folder, &inside)
@@ -65,9 +61,8 @@ impl Folders {
     /// Follows the links in as much of `path` as exists. Gives the folder that it ends in, if
     /// any, and the path from there. So a path that leaves is refused whether or not it exists.
     fn resolve(&self, path: &Path) -> io::Result<Option<(PathBuf, PathBuf)>> {
-        let Some((mut resolved, existing)) = path
-            .ancestors()
-            .find_map(|part| Some((part.canonicalize().ok()?, part)))
+        let Some((mut resolved, existing)) =
+            path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, part)))
         else {
             return Ok(None);
         };
@@ -87,11 +82,7 @@ impl Folders {
 fn locate_below(folder: &Path, path: &Path) -> io::Result<Located> {
     let root = Dir::open_ambient_dir(folder, ambient_authority())?;
     let path = Path::new(".").join(path);
-    Ok(Located {
-        metadata: root.metadata(&path)?,
-        root,
-        path,
-    })
+    Ok(Located { metadata: root.metadata(&path)?, root, path })
 }
 
 /// cap-std's own refusal: of any absolute link, and of one that passes outside its folder.
@@ -103,13 +94,7 @@ fn is_escape(error: &io::Error) -> bool {
 pub(super) fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     const ABSENT: [i32; 4] = [libc::ENOENT, libc::ENOTDIR, libc::ELOOP, libc::ENAMETOOLONG];
     match result {
-        Err(error)
-            if error
-                .raw_os_error()
-                .is_some_and(|code| ABSENT.contains(&code)) =>
-        {
-            Ok(None)
-        }
+        Err(error) if error.raw_os_error().is_some_and(|code| ABSENT.contains(&code)) => Ok(None),
         other => other.map(Some),
     }
 }

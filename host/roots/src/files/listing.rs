@@ -31,10 +31,7 @@ pub(super) fn list(folders: &Folders, prefix: &str) -> Result<Listing, FileError
     for folder in &folders.0 {
         walk.visit(folder, "")?;
     }
-    Ok(Listing {
-        files: walk.files.into_iter().collect(),
-        dirs: walk.dirs.into_iter().collect(),
-    })
+    Ok(Listing { files: walk.files.into_iter().collect(), dirs: walk.dirs.into_iter().collect() })
 }
 
 struct Walk<'a> {
@@ -90,11 +87,7 @@ impl Walk<'_> {
             let Ok(name) = entry.file_name().into_string() else {
                 continue;
             };
-            let child = if path.is_empty() {
-                name
-            } else {
-                format!("{path}/{name}")
-            };
+            let child = if path.is_empty() { name } else { format!("{path}/{name}") };
             if entry.file_type().is_ok_and(|kind| kind.is_file()) {
                 self.add_file(&child);
             } else if child.starts_with(self.prefix)

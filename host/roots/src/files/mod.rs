@@ -61,28 +61,18 @@ pub enum FileError {
 
 impl FileError {
     fn io(path: &str) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io {
-            path: path.to_owned(),
-            cause,
-        }
+        move |cause| Self::Io { path: path.to_owned(), cause }
     }
 }
 
 impl Roots {
     pub fn new(environments: IndexMap<String, Vec<PathBuf>>) -> Self {
-        Self {
-            environments,
-            digests: Arc::default(),
-        }
+        Self { environments, digests: Arc::default() }
     }
 
     /// In the order of the configuration.
     pub fn environments(&self) -> Vec<String> {
-        self.environments
-            .keys()
-            .filter(|name| *name != ANY_ENVIRONMENT)
-            .cloned()
-            .collect()
+        self.environments.keys().filter(|name| *name != ANY_ENVIRONMENT).cloned().collect()
     }
 
     /// Everything whose path starts with the text `prefix`. What cannot be served is left out.
@@ -93,8 +83,7 @@ impl Roots {
     /// `None` unless `path` is a regular file.
     pub fn describe(&self, env: &str, path: &str) -> Result<Option<FileInfo>, FileError> {
         let file = self.open(env, path)?;
-        file.map(|file| self.digests.describe(&file).map_err(FileError::io(path)))
-            .transpose()
+        file.map(|file| self.digests.describe(&file).map_err(FileError::io(path))).transpose()
     }
 
     /// Gives fewer than `len` bytes only at the end of the file. The file may change between
@@ -109,18 +98,13 @@ impl Roots {
         if len > MAX_READ_BYTES {
             return Err(FileError::ReadTooLarge);
         }
-        let mut file = self
-            .open(env, path)?
-            .ok_or_else(|| FileError::NotFound(path.to_owned()))?;
+        let mut file = self.open(env, path)?.ok_or_else(|| FileError::NotFound(path.to_owned()))?;
         let mut read = || {
             let size = file.metadata()?.len();
             file.seek(SeekFrom::Start(offset.min(size)))?;
             let mut bytes =
                 Vec::with_capacity(size.saturating_sub(offset).min(len as u64) as usize);
-            file.by_ref()
-                .take(len as u64)
-                .read_to_end(&mut bytes)
-                .map(|_| bytes)
+            file.by_ref().take(len as u64).read_to_end(&mut bytes).map(|_| bytes)
         };
         read().map_err(FileError::io(path))
     }
@@ -143,17 +127,11 @@ impl Roots {
         }
         // The name comes from a minion, and becomes part of a path.
         let is_plain = env.starts_with(char::is_alphanumeric)
-            && env
-                .chars()
-                .all(|c| c.is_alphanumeric() || "._-".contains(c));
+            && env.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
         let patterns = self.environments.get(ANY_ENVIRONMENT).filter(|_| is_plain);
         let patterns = patterns.ok_or_else(|| FileError::UnknownEnvironment(env.to_owned()))?;
-        let fill = |pattern: &PathBuf| {
-            pattern
-                .to_string_lossy()
-                .replace(ANY_ENVIRONMENT, env)
-                .into()
-        };
+        let fill =
+            |pattern: &PathBuf| pattern.to_string_lossy().replace(ANY_ENVIRONMENT, env).into();
         Ok(Folders(patterns.iter().map(fill).collect()))
     }
 }

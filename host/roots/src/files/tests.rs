@@ -36,10 +36,7 @@ fn tree() -> (TempDir, Roots) {
         symlink::<PathBuf, _>(target, at("first").join(link)).unwrap();
     }
     nix::unistd::mkfifo(&at("first/pipe"), Mode::S_IRWXU).unwrap();
-    let base = (
-        "base".into(),
-        vec![at("missing"), at("first"), at("second")],
-    );
+    let base = ("base".into(), vec![at("missing"), at("first"), at("second")]);
     let roots = Roots::new([base, ("__env__".into(), vec![at("first/__env__")])].into());
     (scratch, roots)
 }
@@ -80,17 +77,11 @@ fn serves_from_the_first_root_and_through_links_that_stay_inside() {
 fn refuses_paths_that_leave() {
     let (_scratch, roots) = tree();
     for path in ["../outside/secret", "dir/../both", "/both", "a\0"] {
-        assert!(
-            matches!(roots.describe("base", path), Err(FileError::BadPath(_))),
-            "{path}"
-        );
+        assert!(matches!(roots.describe("base", path), Err(FileError::BadPath(_))), "{path}");
     }
     for path in ["out/secret", "out/nothing", "out-file"] {
         assert!(
-            matches!(
-                roots.read_at("base", path, 0, 1),
-                Err(FileError::LeavesRoots(_))
-            ),
+            matches!(roots.read_at("base", path, 0, 1), Err(FileError::LeavesRoots(_))),
             "{path}"
         );
     }
@@ -102,10 +93,7 @@ fn fills_in_only_a_plain_environment_name() {
     assert_eq!(roots.environments(), ["base"]);
     assert_eq!(text(&roots, "dir", "ż"), "first/dir/ż");
     for env in ["..", "../outside", "dir/loop", ""] {
-        assert!(
-            matches!(roots.list(env, ""), Err(FileError::UnknownEnvironment(_))),
-            "{env}"
-        );
+        assert!(matches!(roots.list(env, ""), Err(FileError::UnknownEnvironment(_))), "{env}");
     }
 }
 
@@ -113,34 +101,18 @@ fn fills_in_only_a_plain_environment_name() {
 fn lists_what_it_serves() {
     let (_scratch, roots) = tree();
     let all = roots.list("base", "").unwrap();
-    assert_eq!(
-        all.files,
-        [
-            "absolute", "across/b", "both", "dir/b", "dir/ż", "dirt", "relative"
-        ]
-    );
+    assert_eq!(all.files, ["absolute", "across/b", "both", "dir/b", "dir/ż", "dirt", "relative"]);
     assert_eq!(all.dirs, ["across", "dir"]);
-    assert_eq!(
-        roots.list("base", "dir").unwrap().files,
-        ["dir/b", "dir/ż", "dirt"]
-    );
-    assert_eq!(
-        roots.list("base", "dir/").unwrap().files,
-        ["dir/b", "dir/ż"]
-    );
+    assert_eq!(roots.list("base", "dir").unwrap().files, ["dir/b", "dir/ż", "dirt"]);
+    assert_eq!(roots.list("base", "dir/").unwrap().files, ["dir/b", "dir/ż"]);
     assert_eq!(roots.list("base", "../").unwrap(), Listing::default());
 }
 
 #[test]
 fn refuses_to_list_a_tree_that_is_too_deep() {
     let (scratch, roots) = tree();
-    fs::create_dir_all(
-        scratch
-            .path()
-            .join("second")
-            .join("d/".repeat(listing::MAX_DEPTH + 1)),
-    )
-    .unwrap();
+    fs::create_dir_all(scratch.path().join("second").join("d/".repeat(listing::MAX_DEPTH + 1)))
+        .unwrap();
     assert!(matches!(roots.list("base", ""), Err(FileError::TooDeep(_))));
 }
 

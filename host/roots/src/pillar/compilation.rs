@@ -62,21 +62,14 @@ impl<'a> Compilation<'a> {
     }
 
     pub fn candidate(&self) -> Candidate<'_> {
-        Candidate {
-            id: self.id,
-            grains: Some(&self.facts()[0]),
-            pillar: Some(&self.no_pillar),
-        }
+        Candidate { id: self.id, grains: Some(&self.facts()[0]), pillar: Some(&self.no_pillar) }
     }
 
     /// The first of `paths` that exists.
     pub fn find(&self, env: &str, paths: &[String]) -> Result<Option<Source>, PillarError> {
         for path in paths {
             if let Some(text) = read_text(&self.settings.roots, env, path)? {
-                return Ok(Some(Source {
-                    path: path.clone(),
-                    text,
-                }));
+                return Ok(Some(Source { path: path.clone(), text }));
             }
         }
         Ok(None)
@@ -90,34 +83,18 @@ impl<'a> Compilation<'a> {
     ) -> Result<Document, PillarError> {
         let fail = |message: String| in_env(env)(Error::new(&source.path, 1, message));
         if self.rendered_files.replace(self.rendered_files.get() + 1) == MAX_RENDERED_FILES {
-            return Err(fail(format!(
-                "this pillar takes more than {MAX_RENDERED_FILES} files"
-            )));
+            return Err(fail(format!("this pillar takes more than {MAX_RENDERED_FILES} files")));
         }
         check_time(self.deadline).map_err(fail)?;
         let [grains, opts] = self.facts();
-        let context = Context {
-            grains,
-            pillar: &self.no_pillar,
-            opts,
-            variables,
-        };
-        let mut machine = Machine {
-            settings: self.settings,
-            env,
-            deadline: self.deadline,
-        };
+        let context = Context { grains, pillar: &self.no_pillar, opts, variables };
+        let mut machine = Machine { settings: self.settings, env, deadline: self.deadline };
         render_data(&source.path, &source.text, &context, &mut machine).map_err(in_env(env))
     }
 
     pub fn merge(&self, lower: &mut Map, upper: Map) -> Result<(), String> {
         self.weigh_entries(&upper, 1)?;
-        merge::merge(
-            lower,
-            upper,
-            self.settings.merge_strategy,
-            self.settings.merge_lists,
-        );
+        merge::merge(lower, upper, self.settings.merge_strategy, self.settings.merge_lists);
         Ok(())
     }
 
@@ -134,15 +111,13 @@ impl<'a> Compilation<'a> {
         let content = match value {
             Value::Str(text) => text.len(),
             Value::Bytes(bytes) => bytes.len(),
-            Value::List(items) => items
-                .iter()
-                .try_for_each(|item| self.weigh(item, depth + 1))
-                .map(|()| 0)?,
+            Value::List(items) => {
+                items.iter().try_for_each(|item| self.weigh(item, depth + 1)).map(|()| 0)?
+            }
             Value::Map(map) => self.weigh_entries(map, depth + 1).map(|()| 0)?,
             _ => 0,
         };
-        self.merged_bytes
-            .set(self.merged_bytes.get() + size_of::<Value>() + content);
+        self.merged_bytes.set(self.merged_bytes.get() + size_of::<Value>() + content);
         if self.merged_bytes.get() > MAX_MERGED_BYTES {
             return Err(format!(
                 "this pillar merges more than {} MiB of data",
@@ -155,19 +130,13 @@ impl<'a> Compilation<'a> {
 
 pub(super) fn check_time(deadline: Instant) -> Result<(), String> {
     if Instant::now() > deadline {
-        return Err(format!(
-            "this pillar takes more than {} seconds",
-            MAX_TIME.as_secs()
-        ));
+        return Err(format!("this pillar takes more than {} seconds", MAX_TIME.as_secs()));
     }
     Ok(())
 }
 
 pub(super) fn in_env(env: &str) -> impl Fn(Error) -> PillarError {
-    move |error| PillarError::File {
-        env: env.to_owned(),
-        error,
-    }
+    move |error| PillarError::File { env: env.to_owned(), error }
 }
 
 pub(super) fn read_text(
@@ -181,10 +150,7 @@ pub(super) fn read_text(
     };
     let fail = |line, message| in_env(env)(Error::new(path, line, message));
     if bytes.len() > MAX_TEXT_BYTES {
-        return Err(fail(
-            1,
-            format!("the file is larger than {} MiB", MAX_TEXT_BYTES >> 20),
-        ));
+        return Err(fail(1, format!("the file is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
     }
     let text = brine_yaml::decode(&bytes).map_err(|error| fail(error.line, error.message))?;
     Ok(Some(text.into_owned()))

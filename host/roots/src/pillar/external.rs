@@ -51,22 +51,14 @@ impl ExtPillar {
             Some([only]) => only,
             _ => settings.get("command").unwrap_or(settings),
         };
-        let line = line
-            .as_str()
-            .filter(|line| !line.trim().is_empty())
-            .ok_or("expected a command line");
+        let line =
+            line.as_str().filter(|line| !line.trim().is_empty()).ok_or("expected a command line");
         let source = match kind.as_str() {
-            "cmd_json" => line
-                .and_then(process::words)
-                .map(|words| Source::Json { words }),
-            "cmd_yaml" => line.map(|line| Source::Yaml {
-                script: refer_to_id(line),
-            }),
+            "cmd_json" => line.and_then(process::words).map(|words| Source::Json { words }),
+            "cmd_yaml" => line.map(|line| Source::Yaml { script: refer_to_id(line) }),
             _ => return Err(ExtPillarError::Unsupported(kind)),
         };
-        source
-            .map(Self)
-            .map_err(|cause| ExtPillarError::BadCommand(kind, cause))
+        source.map(Self).map_err(|cause| ExtPillarError::BadCommand(kind, cause))
     }
 
     pub(super) fn kind(&self) -> &'static str {
@@ -94,10 +86,9 @@ impl ExtPillar {
         match text.and_then(|text| format.load(&text)) {
             Ok(Value::Map(data)) => Ok(data),
             Ok(Value::Null) => Ok(Map::new()),
-            Ok(other) => Err(format!(
-                "the program must print a mapping, but printed {}",
-                other.kind()
-            )),
+            Ok(other) => {
+                Err(format!("the program must print a mapping, but printed {}", other.kind()))
+            }
             Err((line, message)) => Err(format!("line {line} of the output: {message}")),
         }
     }

@@ -98,9 +98,7 @@ impl Machine<'_> {
             for variables in env.as_list().unwrap_or(std::slice::from_ref(env)) {
                 let variables = variables.as_map().ok_or("`env` must be a mapping")?;
                 command.envs(
-                    variables
-                        .iter()
-                        .map(|(name, value)| (name.to_string(), value.to_string())),
+                    variables.iter().map(|(name, value)| (name.to_string(), value.to_string())),
                 );
             }
         }
@@ -115,26 +113,15 @@ impl Machine<'_> {
                 Instant::now().checked_add(timeout.ok_or("`timeout` must be a number of seconds")?);
             deadline = deadline.min(end.unwrap_or(deadline));
         }
-        let input = option("stdin")
-            .map(Value::to_string)
-            .unwrap_or_default()
-            .into_bytes();
-        let finished = Process {
-            command,
-            input,
-            merges_output: is_plain_run,
-        }
-        .run(deadline)?;
+        let input = option("stdin").map(Value::to_string).unwrap_or_default().into_bytes();
+        let finished = Process { command, input, merges_output: is_plain_run }.run(deadline)?;
 
         let strips = option("rstrip").is_none_or(Value::is_truthy);
         let [stdout, stderr] = [finished.stdout, finished.stderr].map(|bytes| {
             let text = String::from_utf8_lossy(&bytes);
             Value::from(if strips { text.trim_end() } else { &text })
         });
-        let retcode = finished
-            .status
-            .code()
-            .or(finished.status.signal().map(|signal| -signal));
+        let retcode = finished.status.code().or(finished.status.signal().map(|signal| -signal));
         Ok(match function {
             "cmd.retcode" => retcode.into(),
             "cmd.run_stderr" => stderr,
@@ -150,10 +137,7 @@ impl Machine<'_> {
 fn bind(parameters: &[&str], args: Vec<Value>, mut kwargs: Map) -> Result<Map, String> {
     let is_known = |name: &Value| name.as_str().is_some_and(|name| parameters.contains(&name));
     if args.len() > parameters.len() || !kwargs.keys().all(is_known) {
-        return Err(format!(
-            "in pillar it takes only these arguments: {}",
-            parameters.join(", ")
-        ));
+        return Err(format!("in pillar it takes only these arguments: {}", parameters.join(", ")));
     }
     kwargs.extend(parameters.iter().map(|&name| Value::from(name)).zip(args));
     Ok(kwargs)
@@ -163,9 +147,7 @@ fn read_file(path: &str, binary: bool) -> Result<Value, String> {
     // Opening a pipe would wait without end.
     let bytes = match std::fs::metadata(path) {
         Ok(metadata) if !metadata.is_file() => return Err("this is not a regular file".into()),
-        _ => File::open(path)
-            .and_then(process::read_bounded)
-            .map_err(|error| error.to_string())?,
+        _ => File::open(path).and_then(process::read_bounded).map_err(|error| error.to_string())?,
     };
     if binary {
         return Ok(Value::Bytes(bytes));

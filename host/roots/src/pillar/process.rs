@@ -29,33 +29,17 @@ pub(super) struct Finished {
 
 impl Process {
     pub fn new(command: Command) -> Self {
-        Self {
-            command,
-            input: Vec::new(),
-            merges_output: false,
-        }
+        Self { command, input: Vec::new(), merges_output: false }
     }
 
     /// Errors name neither the command nor its output, as both may hold secrets.
     pub fn run(self, deadline: Instant) -> Result<Finished, String> {
-        let Self {
-            mut command,
-            input,
-            merges_output,
-        } = self;
+        let Self { mut command, input, merges_output } = self;
         let deadline = deadline.min(Instant::now() + MAX_TIME);
         let mut start = || {
             let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
-            command.stderr(if merges_output {
-                to_stdout.try_clone()?
-            } else {
-                to_stderr
-            });
-            let child = command
-                .stdout(to_stdout)
-                .stdin(Stdio::piped())
-                .process_group(0)
-                .spawn()?;
+            command.stderr(if merges_output { to_stdout.try_clone()? } else { to_stderr });
+            let child = command.stdout(to_stdout).stdin(Stdio::piped()).process_group(0).spawn()?;
             io::Result::Ok((child, [stdout, stderr]))
         };
         let (mut child, pipes) =
@@ -99,11 +83,7 @@ fn supervise(
     loop {
         if let Some(status) = child.try_wait()? {
             let [stdout, stderr] = outputs;
-            return Ok(Finished {
-                status,
-                stdout,
-                stderr,
-            });
+            return Ok(Finished { status, stdout, stderr });
         }
         if Instant::now() > deadline {
             return Err(too_slow());
@@ -115,11 +95,7 @@ fn supervise(
 
 pub(super) fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if source
-        .take(MAX_OUTPUT_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?
-        > MAX_OUTPUT_BYTES
-    {
+    if source.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_OUTPUT_BYTES {
         return Err(io::Error::other(format!(
             "there is more than {} MiB to read",
             MAX_OUTPUT_BYTES >> 20

@@ -65,32 +65,17 @@ impl Tree<'_> {
             return Ok(vec![pattern.to_owned()]);
         }
         if self.all_names.is_none() {
-            let listing = self
-                .compilation
-                .settings
-                .roots
-                .list(&self.selection.env, "");
+            let listing = self.compilation.settings.roots.list(&self.selection.env, "");
             let files = listing.map_err(|error| blame(error.to_string()))?.files;
             self.all_names = Some(files.iter().filter_map(|path| sls::name(path)).collect());
         }
-        let names = self
-            .all_names
-            .iter()
-            .flatten()
-            .filter(|name| glob::matches(pattern, name));
+        let names = self.all_names.iter().flatten().filter(|name| glob::matches(pattern, name));
         let names: Vec<String> = names.cloned().collect();
-        Ok(if names.is_empty() {
-            vec![pattern.to_owned()]
-        } else {
-            names
-        })
+        Ok(if names.is_empty() { vec![pattern.to_owned()] } else { names })
     }
 
     fn find(&self, name: &str, blame: Blame) -> Result<Option<Source>, PillarError> {
-        match self
-            .compilation
-            .find(&self.selection.env, &sls::paths(name))
-        {
+        match self.compilation.find(&self.selection.env, &sls::paths(name)) {
             Err(PillarError::Roots(error)) => Err(blame(error.to_string())),
             other => other,
         }
@@ -103,15 +88,11 @@ impl Tree<'_> {
             Some(source) => source,
             None if self.selection.may_be_missing.contains(name) => return Ok(Map::new()),
             None => {
-                return Err(blame(format!(
-                    "there is no SLS {name:?} in the environment {env:?}"
-                )));
+                return Err(blame(format!("there is no SLS {name:?} in the environment {env:?}")));
             }
         };
         if self.open.len() > MAX_INCLUDE_DEPTH {
-            return Err(blame(format!(
-                "includes nest more than {MAX_INCLUDE_DEPTH} deep"
-            )));
+            return Err(blame(format!("includes nest more than {MAX_INCLUDE_DEPTH} deep")));
         }
         let mut variables = sls::variables(env, name, &source.path);
         variables.extend(defaults.clone());
@@ -120,10 +101,8 @@ impl Tree<'_> {
             Value::Map(own) => own,
             empty if !empty.is_truthy() => Map::new(),
             other => {
-                let message = format!(
-                    "an SLS file must hold a mapping, but this is {}",
-                    other.kind()
-                );
+                let message =
+                    format!("an SLS file must hold a mapping, but this is {}", other.kind());
                 return Err(in_env(env)(document.error_near("", message)));
             }
         };
@@ -148,8 +127,7 @@ impl Tree<'_> {
         blame: Blame,
     ) -> Result<Map, PillarError> {
         let mut outer = mem::take(&mut self.own_data);
-        self.own_data
-            .extend(self.open.iter().filter_map(|name| outer.remove_entry(name)));
+        self.own_data.extend(self.open.iter().filter_map(|name| outer.remove_entry(name)));
         let data = self.load(name, defaults, blame);
         outer.extend(self.own_data.drain());
         self.own_data = outer;
@@ -180,9 +158,7 @@ impl Tree<'_> {
                     _ => self.load(&name, defaults, &blame)?,
                 };
                 if let Some(key) = include.key.as_ref().filter(|_| !included.is_empty()) {
-                    included = key
-                        .rsplit(':')
-                        .fold(included, |inner, step| map! { step => inner });
+                    included = key.rsplit(':').fold(included, |inner, step| map! { step => inner });
                 }
                 self.compilation.merge(&mut data, included).map_err(blame)?;
             }
@@ -216,12 +192,9 @@ impl Include {
     fn parse_list(includes: &Value) -> Result<Vec<Self>, &'static str> {
         match includes {
             Value::Null => Ok(Vec::new()),
-            other => other
-                .as_list()
-                .ok_or("`include` must be a list")?
-                .iter()
-                .map(Self::parse)
-                .collect(),
+            other => {
+                other.as_list().ok_or("`include` must be a list")?.iter().map(Self::parse).collect()
+            }
         }
     }
 
@@ -231,30 +204,17 @@ impl Include {
             Value::Map(map) if map.len() == 1 => map.first().ok_or(FORM)?,
             name => (name, &Value::Null),
         };
-        if !matches!(
-            (name, options),
-            (Value::Str(_) | Value::Int(_), Value::Null | Value::Map(_))
-        ) {
+        if !matches!((name, options), (Value::Str(_) | Value::Int(_), Value::Null | Value::Map(_)))
+        {
             return Err(FORM);
         }
         let option = |name| options.get(name).filter(|value| value.is_truthy());
         let key = option("key").map(Value::to_string);
-        if key
-            .as_ref()
-            .is_some_and(|key| key.split(':').count() > MAX_DATA_DEPTH)
-        {
+        if key.as_ref().is_some_and(|key| key.split(':').count() > MAX_DATA_DEPTH) {
             return Err("this include's `key` has too many parts");
         }
-        let defaults = option("defaults").map(|defaults| {
-            defaults
-                .as_map()
-                .cloned()
-                .ok_or("`defaults` must be a mapping")
-        });
-        Ok(Self {
-            name: name.to_string(),
-            defaults: defaults.transpose()?,
-            key,
-        })
+        let defaults = option("defaults")
+            .map(|defaults| defaults.as_map().cloned().ok_or("`defaults` must be a mapping"));
+        Ok(Self { name: name.to_string(), defaults: defaults.transpose()?, key })
     }
 }

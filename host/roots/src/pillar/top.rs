@@ -63,10 +63,7 @@ pub(super) fn select(
             }
         }
     }
-    sections
-        .into_iter()
-        .map(|(env, entries)| select_in(compilation, env, entries))
-        .collect()
+    sections.into_iter().map(|(env, entries)| select_in(compilation, env, entries)).collect()
 }
 
 fn select_in(
@@ -75,21 +72,15 @@ fn select_in(
     mut entries: IndexMap<String, Entry>,
 ) -> Result<Selection, PillarError> {
     entries.sort_by(|_, a, _, b| a.order.cmp(&b.order));
-    let mut selection = Selection {
-        env,
-        names: IndexMap::new(),
-        may_be_missing: HashSet::new(),
-    };
+    let mut selection = Selection { env, names: IndexMap::new(), may_be_missing: HashSet::new() };
     for (target, entry) in entries {
         if entry.ignore_missing {
             selection.may_be_missing.extend(entry.names.iter().cloned());
         }
-        let verdict = Target::parse(
-            &Expression::new(entry.kind, &target),
-            &compilation.settings.nodegroups,
-        )
-        .and_then(|target| target.matches(&compilation.candidate()))
-        .map_err(|error| entry.file.error(&target, error.to_string()))?;
+        let verdict =
+            Target::parse(&Expression::new(entry.kind, &target), &compilation.settings.nodegroups)
+                .and_then(|target| target.matches(&compilation.candidate()))
+                .map_err(|error| entry.file.error(&target, error.to_string()))?;
         if verdict != Verdict::Yes {
             continue;
         }
@@ -98,10 +89,7 @@ fn select_in(
             return Err(entry.file.error(&selection.env, message));
         }
         for name in entry.names {
-            selection
-                .names
-                .entry(name)
-                .or_insert_with(|| entry.file.clone());
+            selection.names.entry(name).or_insert_with(|| entry.file.clone());
         }
     }
     Ok(selection)
@@ -111,35 +99,26 @@ fn select_in(
 fn read_tops(compilation: &Compilation, env: &str) -> Result<Vec<Rc<TopFile>>, PillarError> {
     let render = |source: Source| {
         let document = compilation.render(env, &source, sls::variables(env, "", &source.path))?;
-        Ok::<_, PillarError>(Rc::new(TopFile {
-            env: env.to_owned(),
-            document,
-        }))
+        Ok::<_, PillarError>(Rc::new(TopFile { env: env.to_owned(), document }))
     };
-    let mut files = Vec::from_iter(
-        compilation
-            .find(env, &[TOP_FILE.into()])?
-            .map(render)
-            .transpose()?,
-    );
+    let mut files =
+        Vec::from_iter(compilation.find(env, &[TOP_FILE.into()])?.map(render).transpose()?);
     let (mut included, mut next) = (HashSet::from(["top".to_owned()]), 0);
     while let Some(file) = files.get(next).cloned() {
         next += 1;
         let names = match file.document.data.get("include") {
             None | Some(Value::Null) => continue,
-            Some(names) => names
-                .as_list()
-                .ok_or_else(|| file.error("include", "`include` must be a list"))?,
+            Some(names) => {
+                names.as_list().ok_or_else(|| file.error("include", "`include` must be a list"))?
+            }
         };
-        for name in names
-            .iter()
-            .map(Value::to_string)
-            .filter(|name| included.insert(name.clone()))
+        for name in names.iter().map(Value::to_string).filter(|name| included.insert(name.clone()))
         {
             let source = compilation.find(env, &sls::paths(&name))?;
-            files.push(render(source.ok_or_else(|| {
-                file.error(&name, format!("there is no top file {name:?}"))
-            })?)?);
+            files
+                .push(render(source.ok_or_else(|| {
+                    file.error(&name, format!("there is no top file {name:?}"))
+                })?)?);
         }
     }
     Ok(files)
@@ -159,10 +138,9 @@ impl TopFile {
     ) -> Result<Vec<(String, &'a Value)>, PillarError> {
         match value {
             Value::Null => Ok(Vec::new()),
-            Value::Map(map) => Ok(map
-                .iter()
-                .map(|(key, value)| (key.to_string(), value))
-                .collect()),
+            Value::Map(map) => {
+                Ok(map.iter().map(|(key, value)| (key.to_string(), value)).collect())
+            }
             other => Err(self.error(near, format!("{rule}, but this is {}", other.kind()))),
         }
     }
@@ -191,9 +169,9 @@ impl Entry {
                     return Err("`match:` needs a plain space after its colon".into());
                 }
                 Value::Str(_) | Value::Int(_) => entry.names.push(item.to_string()),
-                Value::Map(options) => options
-                    .iter()
-                    .try_for_each(|(name, value)| entry.set(name, value))?,
+                Value::Map(options) => {
+                    options.iter().try_for_each(|(name, value)| entry.set(name, value))?
+                }
                 other => {
                     return Err(format!(
                         "expected an SLS name, found {}; put it in quotes",
@@ -208,16 +186,10 @@ impl Entry {
     fn set(&mut self, option: &Value, value: &Value) -> Result<(), String> {
         match option.as_str() {
             Some("match") => {
-                self.kind = value
-                    .to_string()
-                    .parse()
-                    .map_err(|error| format!("{error}"))?
+                self.kind = value.to_string().parse().map_err(|error| format!("{error}"))?
             }
             Some("order") => {
-                self.order = value
-                    .to_string()
-                    .parse()
-                    .map_err(|_| "`order` must be an integer")?
+                self.order = value.to_string().parse().map_err(|_| "`order` must be an integer")?
             }
             Some("ignore_missing") => self.ignore_missing |= value.is_truthy(),
             _ => return Err(

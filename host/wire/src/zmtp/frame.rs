@@ -50,18 +50,12 @@ pub fn decode(input: &mut BytesMut, limit: usize) -> Result<Option<Frame>, Error
     };
     if flags & !(LONG | COMMAND) != 0 {
         let multipart = flags & MORE != 0;
-        let problem = if multipart {
-            "a message has several parts"
-        } else {
-            "unknown frame flags"
-        };
+        let problem = if multipart { "a message has several parts" } else { "unknown frame flags" };
         return Err(Error::Protocol(problem));
     }
     let header = match flags & LONG {
         0 => rest.first().map(|size| (2, u64::from(*size))),
-        _ => rest
-            .first_chunk()
-            .map(|size| (9, u64::from_be_bytes(*size))),
+        _ => rest.first_chunk().map(|size| (9, u64::from_be_bytes(*size))),
     };
     let Some((header_size, size)) = header else {
         return Ok(None);
@@ -74,10 +68,7 @@ pub fn decode(input: &mut BytesMut, limit: usize) -> Result<Option<Frame>, Error
     let mut body = input.split_to(size).freeze();
     Ok(Some(match flags & COMMAND {
         0 => Frame::Message(body),
-        _ => Frame::Command {
-            name: take_sized(&mut body, 1)?,
-            body,
-        },
+        _ => Frame::Command { name: take_sized(&mut body, 1)?, body },
     }))
 }
 
@@ -86,11 +77,7 @@ pub fn put_message(output: &mut BytesMut, body: &[u8]) {
 }
 
 pub fn put_command(output: &mut BytesMut, name: &str, body: &[u8]) {
-    put_frame(
-        output,
-        COMMAND,
-        &[&[name.len() as u8], name.as_bytes(), body].concat(),
-    );
+    put_frame(output, COMMAND, &[&[name.len() as u8], name.as_bytes(), body].concat());
 }
 
 fn put_frame(output: &mut BytesMut, flags: u8, body: &[u8]) {
@@ -121,10 +108,7 @@ pub fn socket_type(mut ready: Bytes) -> Result<Bytes, Error> {
 
 /// Takes a length of `width` bytes, and then that many bytes.
 fn take_sized(input: &mut Bytes, width: usize) -> Result<Bytes, Error> {
-    let size = input
-        .try_get_uint(width)
-        .ok()
-        .filter(|size| *size <= input.len() as u64);
+    let size = input.try_get_uint(width).ok().filter(|size| *size <= input.len() as u64);
     Ok(input.split_to(size.ok_or(Error::Protocol("a command is cut short"))? as usize))
 }
 
@@ -141,10 +125,7 @@ mod tests {
         let mut input = BytesMut::from(&[LONG, 0, 0, 1, 0, 0, 0, 0, 0][..]);
         assert!(matches!(
             decode(&mut input, 1024),
-            Err(Error::TooLarge {
-                size: 0x100_0000_0000,
-                ..
-            })
+            Err(Error::TooLarge { size: 0x100_0000_0000, .. })
         ));
     }
 

@@ -46,13 +46,7 @@ pub async fn serve<F>(
         // Fails only for a connection that is already gone, which its task will find out.
         let _ = stream.set_nodelay(true);
         while connections.try_join_next().is_some() {}
-        let task = handle(
-            stream,
-            Stranger {
-                number,
-                strangers: strangers.clone(),
-            },
-        );
+        let task = handle(stream, Stranger { number, strangers: strangers.clone() });
         // Held across the spawn, or the task could leave the list before it is on it.
         let mut listed = strangers.lock();
         listed.insert(number, (Instant::now(), connections.spawn(task)));
@@ -64,9 +58,7 @@ fn make_room(strangers: &Strangers, max_strangers: usize) -> bool {
     if listed.len() < max_strangers {
         return true;
     }
-    let oldest = listed
-        .first_entry()
-        .filter(|oldest| oldest.get().0.elapsed() >= GRACE);
+    let oldest = listed.first_entry().filter(|oldest| oldest.get().0.elapsed() >= GRACE);
     let evicted = oldest.map(|oldest| oldest.remove().1);
     drop(listed);
     evicted.inspect(AbortHandle::abort).is_some()

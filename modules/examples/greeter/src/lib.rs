@@ -12,8 +12,6 @@ mod greeter {
     /// Return the kernel's name.
     #[function(read_only)]
     pub fn kernel() -> Result<String> {
-        Ok(files::read_to_string("/proc/sys/kernel/ostype")?
-            .trim()
-            .to_owned())
+        Ok(files::read_to_string("/proc/sys/kernel/ostype")?.trim().to_owned())
     }
 }

@@ -57,10 +57,7 @@ mod archive {
         options: Option<&str>,
     ) -> Result<Vec<String>> {
         let gzip = Caller::new(None, template, runas)?.command("gzip");
-        report(
-            gzip.args(options.unwrap_or_default().split_whitespace())
-                .arg(as_path(sourcefile)),
-        )
+        report(gzip.args(options.unwrap_or_default().split_whitespace()).arg(as_path(sourcefile)))
     }
 
     /// Decompress a file in place, and return gzip's output.
@@ -78,11 +75,7 @@ mod archive {
     #[function(read_only)]
     pub fn list(name: &str, archive_format: Option<&str>) -> Result<Vec<String>> {
         let caller = Caller::default();
-        let by_name = if name.to_ascii_lowercase().ends_with(".zip") {
-            "zip"
-        } else {
-            "tar"
-        };
+        let by_name = if name.to_ascii_lowercase().ends_with(".zip") { "zip" } else { "tar" };
         let mut members = match archive_format.unwrap_or(by_name) {
             "zip" => zips::members(&caller, name)?,
             "tar" => {

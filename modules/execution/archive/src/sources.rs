@@ -10,11 +10,7 @@ pub fn names(names: &Value) -> Vec<String> {
     match names {
         Value::Null => Vec::new(),
         Value::List(names) => names.iter().map(Value::to_string).collect(),
-        text => (text
-            .to_string()
-            .split(',')
-            .map(|name| name.trim().to_owned()))
-        .collect(),
+        text => (text.to_string().split(',').map(|name| name.trim().to_owned())).collect(),
     }
 }
 
@@ -22,20 +18,12 @@ pub fn names(names: &Value) -> Vec<String> {
 pub fn expand(sources: &Value, base: Option<&str>) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for source in names(sources) {
-        let base = if source.starts_with('/') {
-            Some("")
-        } else {
-            base
-        };
+        let base = if source.starts_with('/') { Some("") } else { base };
         let found = match base {
             Some(base) if source.contains(WILDCARDS) => matches(&source, base)?,
             _ => Vec::new(),
         };
-        paths.extend(if found.is_empty() {
-            vec![source]
-        } else {
-            found
-        });
+        paths.extend(if found.is_empty() { vec![source] } else { found });
     }
     Ok(paths)
 }
@@ -54,9 +42,7 @@ fn matches(pattern: &str, base: &str) -> Result<Vec<String>> {
         }
         prefixes = longer;
     }
-    let paths = prefixes
-        .iter()
-        .filter_map(|prefix| prefix.strip_suffix('/'));
+    let paths = prefixes.iter().filter_map(|prefix| prefix.strip_suffix('/'));
     let existing = paths.filter(|path| files::link_metadata(&format!("{base}/{path}")).is_ok());
     Ok(existing.map(str::to_owned).collect())
 }

@@ -16,14 +16,8 @@ impl<'a> Caller<'a> {
         template: Option<&str>,
         runas: Option<&'a str>,
     ) -> Result<Self> {
-        ensure!(
-            template.is_none(),
-            "template is not supported: give the paths as they are"
-        );
-        Ok(Self {
-            folder: cwd,
-            user: runas,
-        })
+        ensure!(template.is_none(), "template is not supported: give the paths as they are");
+        Ok(Self { folder: cwd, user: runas })
     }
 
     pub fn command(&self, program: &str) -> Command {
@@ -46,17 +40,8 @@ pub fn lines(command: Command) -> Result<Vec<String>> {
     let output = command.run()?;
     let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
     // The zip tools complain on either stream.
-    let complaint = if stderr.trim().is_empty() {
-        &stdout
-    } else {
-        &stderr
-    };
-    ensure!(
-        output.success(),
-        "{} (status {})",
-        complaint.trim(),
-        output.status
-    );
+    let complaint = if stderr.trim().is_empty() { &stdout } else { &stderr };
+    ensure!(output.success(), "{} (status {})", complaint.trim(), output.status);
     Ok(stdout.lines().map(str::to_owned).collect())
 }
 

@@ -57,22 +57,14 @@ pub fn unzip(
 ) -> Result<Vec<String>> {
     ensure!(options.is_none(), "only archive.cmd_unzip takes options");
     ensure!(extract_perms, "extract_perms=False is not supported");
-    let (caller, limit) = (
-        Caller::new(None, template, runas)?,
-        line_limit(&trim_output)?,
-    );
+    let (caller, limit) = (Caller::new(None, template, runas)?, line_limit(&trim_output)?);
     let excludes = names(&excludes);
     let (skipped, wanted): (Vec<_>, _) =
         (members(&caller, zip_file)?.into_iter()).partition(|name| excludes.contains(name));
     let skipped: Vec<_> = skipped.iter().map(|name| literal(name)).collect();
     lines(caller.command("mkdir").args(["-p", "--", &as_path(dest)]))?;
     if !wanted.is_empty() {
-        extract(
-            unpacker(&caller, password).arg("-o"),
-            zip_file,
-            dest,
-            &skipped,
-        )?;
+        extract(unpacker(&caller, password).arg("-o"), zip_file, dest, &skipped)?;
     }
     Ok(trim(wanted, limit))
 }
@@ -89,31 +81,19 @@ pub fn cmd_unzip(
     #[default(false)] trim_output: Value,
     #[sensitive] password: Option<&str>,
 ) -> Result<Vec<String>> {
-    let (caller, limit) = (
-        Caller::new(None, template, runas)?,
-        line_limit(&trim_output)?,
-    );
+    let (caller, limit) = (Caller::new(None, template, runas)?, line_limit(&trim_output)?);
     let options =
         shlex::split(options.unwrap_or_default()).context("a quote in options is not closed")?;
     let unzip = unpacker(&caller, password).args(options).merge_output(true);
-    Ok(trim(
-        extract(unzip, zip_file, dest, &names(&excludes))?,
-        limit,
-    ))
+    Ok(trim(extract(unzip, zip_file, dest, &names(&excludes))?, limit))
 }
 
 pub fn members(caller: &Caller, archive: &str) -> Result<Vec<String>> {
-    lines(
-        caller
-            .command("unzip")
-            .args(["-Z1", &literal(&as_path(archive))]),
-    )
+    lines(caller.command("unzip").args(["-Z1", &literal(&as_path(archive))]))
 }
 
 fn packer(caller: &Caller, archive: &str, sources: &[String]) -> Command {
-    let zip = caller
-        .command("zip")
-        .args(["--recurse-paths", "--no-wild", archive]);
+    let zip = caller.command("zip").args(["--recurse-paths", "--no-wild", archive]);
     zip.args(sources.iter().map(|source| as_path(source)))
 }
 
@@ -132,18 +112,10 @@ fn unpacker(caller: &Caller, password: Option<&str>) -> Command {
 
 fn extract(unzip: Command, archive: &str, dest: &str, excludes: &[String]) -> Result<Vec<String>> {
     let exclude = |glob: &String| {
-        if glob.starts_with('-') {
-            format!(r"\{glob}")
-        } else {
-            glob.clone()
-        }
+        if glob.starts_with('-') { format!(r"\{glob}") } else { glob.clone() }
     };
     let unzip = unzip.args([&literal(&as_path(archive)), "-d", &as_path(dest)]);
-    lines(
-        unzip
-            .args(excludes.first().map(|_| "-x"))
-            .args(excludes.iter().map(exclude)),
-    )
+    lines(unzip.args(excludes.first().map(|_| "-x")).args(excludes.iter().map(exclude)))
 }
 
 /// `unzip` takes every name for a glob, even the archive's.

@@ -78,10 +78,5 @@ fn run_line(
         true => vec![options.shell(), "-c".to_owned(), line],
         false => split(&line)?,
     };
-    options.run(Launch {
-        label,
-        words,
-        cwd,
-        stdin,
-    })
+    options.run(Launch { label, words, cwd, stdin })
 }

@@ -98,10 +98,7 @@ impl Options {
         let command = self.command(launch)?;
         if self.bg {
             let is_watched = has_stdin || self.timeout.is_some();
-            ensure!(
-                !is_watched,
-                "a command in the background takes no stdin and no timeout"
-            );
+            ensure!(!is_watched, "a command in the background takes no stdin and no timeout");
             return Ok(Outcome::started(command.spawn()?));
         }
         let output = command.run()?;
@@ -164,9 +161,7 @@ impl Options {
             command = command.group(group);
         }
         if let Some(text) = &self.umask {
-            let mask = u32::from_str_radix(text, 8)
-                .ok()
-                .filter(|mask| *mask <= 0o777);
+            let mask = u32::from_str_radix(text, 8).ok().filter(|mask| *mask <= 0o777);
             command = command.umask(mask.context("the umask must be octal, such as 022")?);
         }
         if let Some(seconds) = self.timeout.filter(|seconds| *seconds != 0.0) {
@@ -190,11 +185,7 @@ impl Options {
         for map in maps {
             let form = "env must be a mapping, such as env='{NAME: value}', or a list of them";
             for (name, value) in map.as_map().context(form)? {
-                let text = if value.is_null() {
-                    String::new()
-                } else {
-                    value.to_string()
-                };
+                let text = if value.is_null() { String::new() } else { value.to_string() };
                 variables.push((name.to_string(), text));
             }
         }
@@ -224,10 +215,7 @@ fn grain(name: &str) -> Option<String> {
 pub fn split(line: &str) -> Result<Vec<String>> {
     // To `shlex`, a word that starts with # begins a comment; to Salt it is a word. No
     // argument can hold a NUL, which is therefore free to stand in for it.
-    ensure!(
-        !line.contains('\0'),
-        "a command cannot hold a NUL character"
-    );
+    ensure!(!line.contains('\0'), "a command cannot hold a NUL character");
     let words = shlex::split(&line.replace('#', "\0"));
     let words = words.context("a quote is not closed, or a backslash ends the line")?;
     Ok(words.iter().map(|word| word.replace('\0', "#")).collect())

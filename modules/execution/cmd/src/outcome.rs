@@ -23,12 +23,7 @@ pub struct Judge {
 
 impl Outcome {
     pub fn started(pid: u32) -> Self {
-        Self {
-            pid,
-            retcode: None,
-            stdout: String::new(),
-            stderr: String::new(),
-        }
+        Self { pid, retcode: None, stdout: String::new(), stderr: String::new() }
     }
 
     pub fn into_map(self) -> Map {
@@ -62,18 +57,10 @@ impl Judge {
             stdout += &notice;
         }
         if retcode != 0 && (output.timed_out || !self.ignore_retcode) {
-            ensure!(
-                !self.raise_err,
-                "the command ended with status {retcode}: {stdout}"
-            );
+            ensure!(!self.raise_err, "the command ended with status {retcode}: {stdout}");
             set_retcode(retcode);
         }
-        Ok(Outcome {
-            pid: output.pid,
-            retcode: Some(retcode),
-            stdout,
-            stderr,
-        })
+        Ok(Outcome { pid: output.pid, retcode: Some(retcode), stdout, stderr })
     }
 
     fn shown(&self, text: &str) -> String {
@@ -90,11 +77,7 @@ pub fn words(given: Option<Value>) -> Vec<String> {
     let mut words: Vec<String> = match given {
         None => Vec::new(),
         Some(Value::List(items)) => items.iter().map(Value::to_string).collect(),
-        Some(one) => one
-            .to_string()
-            .split(',')
-            .map(|word| word.trim().to_owned())
-            .collect(),
+        Some(one) => one.to_string().split(',').map(|word| word.trim().to_owned()).collect(),
     };
     // Any output holds the empty text.
     words.retain(|word| !word.is_empty());

@@ -73,20 +73,13 @@ fn run_script(
         None => Call::new("cp.get_url"),
     };
     let fetch = fetch.arg(source).arg(&file.path);
-    fetch
-        .keyword("saltenv", options.saltenv.clone())
-        .run::<String>()?;
+    fetch.keyword("saltenv", options.saltenv.clone()).run::<String>()?;
 
     let mut words = interpreter(&file.path, options)?;
     words.push(file.path.clone());
     words.extend(arguments);
     // A URL may hold a password.
-    options.run(Launch {
-        label: "script",
-        words,
-        cwd,
-        stdin,
-    })
+    options.run(Launch { label: "script", words, cwd, stdin })
 }
 
 fn run_code(
@@ -103,20 +96,13 @@ fn run_code(
         Some(Value::List(items)) => words.extend(items.iter().map(Value::to_string)),
         one => words.extend(one.iter().map(Value::to_string)),
     }
-    options.run(Launch {
-        label: lang,
-        words,
-        cwd,
-        stdin,
-    })
+    options.run(Launch { label: lang, words, cwd, stdin })
 }
 
 /// The words that go before the script's path. Reading `#!` here lets /tmp be mounted noexec.
 fn interpreter(path: &str, options: &Options) -> Result<Vec<String>> {
     let mut start = Vec::new();
-    files::open(path)?
-        .take(MAX_SHEBANG_BYTES)
-        .read_to_end(&mut start)?;
+    files::open(path)?.take(MAX_SHEBANG_BYTES).read_to_end(&mut start)?;
     if start.starts_with(b"\x7fELF") {
         return Ok(Vec::new());
     }
@@ -134,10 +120,7 @@ fn extension(source: &str) -> &str {
     let path = source.split('?').next().unwrap_or_default();
     let is_plain =
         |ending: &&str| ending.len() <= 8 && ending[1..].chars().all(char::is_alphanumeric);
-    path.rfind('.')
-        .map(|dot| &path[dot..])
-        .filter(is_plain)
-        .unwrap_or_default()
+    path.rfind('.').map(|dot| &path[dot..]).filter(is_plain).unwrap_or_default()
 }
 
 /// A file that only the user who runs it can read, and that is removed afterwards.
@@ -147,16 +130,10 @@ struct Scratch {
 
 impl Scratch {
     fn new(extension: &str, content: &str, options: &Options) -> Result<Self> {
-        ensure!(
-            !options.bg,
-            "a script cannot run in the background; use cmd.run_bg"
-        );
+        ensure!(!options.bg, "a script cannot run in the background; use cmd.run_bg");
         let [high, low] = [(); 2].map(|()| random::up_to(u64::MAX));
         let path = format!("/tmp/brine-script-{high:016x}{low:016x}{extension}");
-        let attributes = Attributes {
-            user: options.runas.clone(),
-            ..Attributes::with_mode(0o700)
-        };
+        let attributes = Attributes { user: options.runas.clone(), ..Attributes::with_mode(0o700) };
         files::write_with(&path, content, &attributes)?;
         Ok(Self { path })
     }

@@ -33,10 +33,7 @@ mod config {
             Some(strategy) => find(combined(sources, strategy.parse()?)?),
         };
         let is_reference = matches!(&found, Some(Value::Str(text)) if text.starts_with("sdb://"));
-        ensure!(
-            !is_reference,
-            "'{key}' is an sdb:// reference, which Brine cannot look up"
-        );
+        ensure!(!is_reference, "'{key}' is an sdb:// reference, which Brine cannot look up");
         Ok(found.unwrap_or(default))
     }
 
@@ -75,11 +72,7 @@ mod config {
         #[default(false)] omit_pillar: bool,
     ) -> Result<Value> {
         let mut joined = Value::Null;
-        let order = [
-            (omit_opts, SOURCES[0]),
-            (omit_master, SOURCES[3]),
-            (omit_pillar, SOURCES[2]),
-        ];
+        let order = [(omit_opts, SOURCES[0]), (omit_master, SOURCES[3]), (omit_pillar, SOURCES[2])];
         for (_, source) in order.into_iter().filter(|(omit, _)| !omit) {
             joined = match (joined, source()?.swap_remove(value)) {
                 (Value::Null, Some(found)) => found,

@@ -78,9 +78,7 @@ pub fn get_template(
         Origin::Master(source) => (source.path, source.environment),
         other => (other.name(), environment.as_str()),
     };
-    let call = renderer(template, &origin.text()?)?
-        .arg(kwargs)
-        .arg(environment);
+    let call = renderer(template, &origin.text()?)?.arg(kwargs).arg(environment);
     let rendered: String = call.keyword("name", name).run()?;
     let in_cache = dest.is_empty();
     let dest = match in_cache {
@@ -150,14 +148,8 @@ pub fn cache_dir(
     include_pat: Option<&str>,
     exclude_pat: Option<&str>,
 ) -> Result<Vec<String>> {
-    ensure!(
-        !include_empty,
-        "the cache holds only files; cp.get_dir copies empty folders"
-    );
-    let has_regex = [include_pat, exclude_pat]
-        .iter()
-        .flatten()
-        .any(|text| text.starts_with("E@"));
+    ensure!(!include_empty, "the cache holds only files; cp.get_dir copies empty folders");
+    let has_regex = [include_pat, exclude_pat].iter().flatten().any(|text| text.starts_with("E@"));
     ensure!(!has_regex, "a pattern must be a glob, not a regex (E@)");
     let is_wanted = |path: &&String| {
         include_pat.is_none_or(|pattern| glob::matches(pattern, path))
@@ -166,9 +158,7 @@ pub fn cache_dir(
     let environment = environment(saltenv)?;
     let (folder, listing) = list_folder(path, &environment)?;
     let wanted = listing.files.iter().filter(is_wanted);
-    wanted
-        .map(|path| Source { path, ..folder }.cache())
-        .collect()
+    wanted.map(|path| Source { path, ..folder }.cache()).collect()
 }
 
 /// Cache every file of an environment, and list their paths.
@@ -194,9 +184,7 @@ fn list_folder<'a>(url: &'a str, environment: &'a str) -> Result<(Source<'a>, Li
     if !folder.path.is_empty() {
         let prefix = format!("{}/", folder.path);
         listing.files.retain(|path| path.starts_with(&prefix));
-        listing
-            .directories
-            .retain(|path| path == folder.path || path.starts_with(&prefix));
+        listing.directories.retain(|path| path == folder.path || path.starts_with(&prefix));
         let exists = !listing.files.is_empty() || !listing.directories.is_empty();
         ensure!(
             exists,
@@ -211,10 +199,7 @@ fn list_folder<'a>(url: &'a str, environment: &'a str) -> Result<(Source<'a>, Li
 fn empty_folders(listing: &Listing) -> impl Iterator<Item = &String> {
     let all = listing.files.iter().chain(&listing.directories);
     let parents: std::collections::BTreeSet<_> = all.map(|path| crate::parent(path)).collect();
-    listing
-        .directories
-        .iter()
-        .filter(move |path| !parents.contains(path.as_str()))
+    listing.directories.iter().filter(move |path| !parents.contains(path.as_str()))
 }
 
 fn render_path(text: &str, engine: Option<&str>, saltenv: Option<&str>) -> Result<String> {
@@ -225,9 +210,6 @@ fn render_path(text: &str, engine: Option<&str>, saltenv: Option<&str>) -> Resul
 }
 
 fn renderer(engine: &str, text: &str) -> Result<Call> {
-    ensure!(
-        engine == "jinja",
-        "the template engine must be jinja, not '{engine}'"
-    );
+    ensure!(engine == "jinja", "the template engine must be jinja, not '{engine}'");
     Ok(Call::new("template.render").arg(text))
 }

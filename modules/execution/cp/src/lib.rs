@@ -33,20 +33,13 @@ fn environment(saltenv: Option<&str>) -> Result<String> {
         return Ok(given.to_owned());
     }
     let own = config::get("saltenv")?.filter(Value::is_truthy);
-    Ok(
-        own.map_or(fileserver::DEFAULT_ENVIRONMENT.to_owned(), |name| {
-            name.to_string()
-        }),
-    )
+    Ok(own.map_or(fileserver::DEFAULT_ENVIRONMENT.to_owned(), |name| name.to_string()))
 }
 
 /// `name`, which came from elsewhere, as a path that stays below `folder`.
 fn below(folder: &str, name: &str) -> Result<String> {
     let is_plain = |step| !matches!(step, "" | "." | "..");
-    ensure!(
-        name.split('/').all(is_plain),
-        "'{name}' is no name for a file below {folder}"
-    );
+    ensure!(name.split('/').all(is_plain), "'{name}' is no name for a file below {folder}");
     Ok(format!("{}/{name}", folder.trim_end_matches('/')))
 }
 

@@ -26,16 +26,10 @@ pub fn list_master_dirs(saltenv: Option<&str>, #[default("")] prefix: &str) -> R
 #[function(read_only)]
 pub fn list_states(saltenv: Option<&str>) -> Result<BTreeSet<String>> {
     let name = |path: &String| {
-        let stem = path
-            .strip_suffix("/init.sls")
-            .or(path.strip_suffix(".sls"))?;
+        let stem = path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"))?;
         Some(stem.replace('/', "."))
     };
-    Ok(listing(saltenv, "")?
-        .files
-        .iter()
-        .filter_map(name)
-        .collect())
+    Ok(listing(saltenv, "")?.files.iter().filter_map(name).collect())
 }
 
 /// Return the SHA-256 of a file on the master, or of a local one.
@@ -65,11 +59,7 @@ pub fn stat_file(path: &str, saltenv: Option<&str>, #[default(true)] octal: bool
 
 /// At least what starts with `prefix`, which may end in the middle of a name.
 fn listing(saltenv: Option<&str>, prefix: &str) -> Result<fileserver::Listing> {
-    let whole_steps = prefix
-        .trim_matches('/')
-        .rsplit_once('/')
-        .unwrap_or_default()
-        .0;
+    let whole_steps = prefix.trim_matches('/').rsplit_once('/').unwrap_or_default().0;
     fileserver::list(&environment(saltenv)?, whole_steps)
 }
 

@@ -50,18 +50,9 @@ impl<'a> Origin<'a> {
 
     pub fn text(self) -> Result<String> {
         let (path, mut bytes) = (self.path(), Vec::new());
-        let size = self
-            .open()?
-            .take(MAX_TEXT_BYTES + 1)
-            .read_to_end(&mut bytes)? as u64;
-        ensure!(
-            size <= MAX_TEXT_BYTES,
-            "{path} is larger than {} MB",
-            MAX_TEXT_BYTES >> 20
-        );
-        String::from_utf8(bytes)
-            .ok()
-            .with_context(|| format!("{path} is not UTF-8 text"))
+        let size = self.open()?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64;
+        ensure!(size <= MAX_TEXT_BYTES, "{path} is larger than {} MB", MAX_TEXT_BYTES >> 20);
+        String::from_utf8(bytes).ok().with_context(|| format!("{path} is not UTF-8 text"))
     }
 
     /// Replaces the file `dest` atomically.
@@ -103,10 +94,7 @@ impl<'a> Origin<'a> {
             Self::Web { url, .. } => {
                 let response = http::get(url)?;
                 let (path, status) = (self.path(), response.status());
-                ensure!(
-                    status / 100 == 2,
-                    "{path}: the server answered with status {status}"
-                );
+                ensure!(status / 100 == 2, "{path}: the server answered with status {status}");
                 Box::new(response)
             }
         })
@@ -126,14 +114,8 @@ pub fn save(content: impl Read, dest: &str, makedirs: bool) -> Result<()> {
     if makedirs {
         files::create_dir_all(folder, &Attributes::default())?;
     }
-    ensure!(
-        files::exists(folder)?,
-        "there is no folder {folder}; makedirs=True creates it"
-    );
+    ensure!(files::exists(folder)?, "there is no folder {folder}; makedirs=True creates it");
     let mut writer = files::replace(dest, &Attributes::default())?;
-    io::copy(
-        &mut BufReader::with_capacity(PIECE_BYTES, content),
-        &mut writer,
-    )?;
+    io::copy(&mut BufReader::with_capacity(PIECE_BYTES, content), &mut writer)?;
     writer.commit()
 }

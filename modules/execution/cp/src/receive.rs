@@ -25,25 +25,15 @@ pub fn recv_part(
 ) -> Result<Map> {
     let is_id = transfer.len() == 32 && transfer.bytes().all(|digit| digit.is_ascii_hexdigit());
     ensure!(is_id, "transfer must be 32 hex digits");
-    ensure!(
-        dest.starts_with('/'),
-        "the destination must be an absolute path"
-    );
-    ensure!(
-        relative || !name.contains('/'),
-        "'{name}' is no name for a file"
-    );
+    ensure!(dest.starts_with('/'), "the destination must be an absolute path");
+    ensure!(relative || !name.contains('/'), "'{name}' is no name for a file");
     let data = match data {
         Value::Bytes(bytes) => bytes,
         Value::Str(text) => text.into_bytes(),
         other => bail!("data must be bytes, not {}", other.kind()),
     };
     let in_folder = relative || means_folder(dest);
-    let path = if in_folder {
-        below(dest, name)?
-    } else {
-        dest.to_owned()
-    };
+    let path = if in_folder { below(dest, name)? } else { dest.to_owned() };
     if in_folder && offset == 0 {
         files::create_dir_all(parent(&path), &Attributes::default())?;
     }
@@ -66,10 +56,7 @@ pub fn recv_part(
 fn follow_links(path: &str) -> Result<(String, Option<Metadata>)> {
     // The host judges here whether the links are safe to follow.
     match files::metadata(path) {
-        Ok(found) => ensure!(
-            found.kind == FileKind::File,
-            "{path} exists, and is no regular file"
-        ),
+        Ok(found) => ensure!(found.kind == FileKind::File, "{path} exists, and is no regular file"),
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         Err(error) => return Err(error),
     }
@@ -93,10 +80,7 @@ fn gather(partial: &str, offset: u64, data: &[u8], last: bool) -> Result<()> {
         return files::write_with(partial, data, &Attributes::with_mode(0o600));
     }
     let held = files::link_metadata(partial).map_or(0, |found| found.size);
-    ensure!(
-        held == offset,
-        "a piece starts at byte {offset}, but {held} bytes have arrived"
-    );
+    ensure!(held == offset, "a piece starts at byte {offset}, but {held} bytes have arrived");
     let mut writer = files::append(partial)?;
     writer.write_all(data)?;
     // One sync at the end covers every piece.

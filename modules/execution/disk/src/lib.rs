@@ -21,10 +21,7 @@ mod disk {
     /// Return each mount's size and use, in KiB. `args` are flags for df, such as `l` or `ah`.
     #[function(read_only)]
     pub fn usage(args: Option<&str>) -> Result<Map> {
-        df(
-            args.unwrap_or_default(),
-            ["1K-blocks", "used", "available", "capacity"],
-        )
+        df(args.unwrap_or_default(), ["1K-blocks", "used", "available", "capacity"])
     }
 
     /// Return each mount's inodes and their use. `args` are flags for df.
@@ -61,16 +58,10 @@ mod disk {
         let output = output.check().context("blkid")?;
         let entry = |paragraph: &str| {
             let pairs = paragraph.lines().filter_map(|line| line.split_once('='));
-            let mut tags: Map = pairs
-                .map(|(name, text)| (name.into(), unescape(text)))
-                .collect();
+            let mut tags: Map = pairs.map(|(name, text)| (name.into(), unescape(text))).collect();
             Some((tags.shift_remove("DEVNAME")?, tags.into()))
         };
-        Ok(output
-            .stdout_text()
-            .split("\n\n")
-            .filter_map(entry)
-            .collect())
+        Ok(output.stdout_text().split("\n\n").filter_map(entry).collect())
     }
 
     fn df(flags: &str, columns: [&str; 4]) -> Result<Map> {
@@ -95,20 +86,12 @@ mod disk {
             (rest, *figure) = rest.trim_end().rsplit_once(' ')?;
         }
         let mut row = map! { "filesystem" => rest.trim_end() };
-        row.extend(
-            columns
-                .map(Value::from)
-                .into_iter()
-                .zip(figures.map(Value::from)),
-        );
+        row.extend(columns.map(Value::from).into_iter().zip(figures.map(Value::from)));
         Some((path.trim_start().into(), row.into()))
     }
 
     fn unescape(text: &str) -> Value {
-        let pieces: Vec<_> = text
-            .split(r"\\")
-            .map(|piece| piece.replace('\\', ""))
-            .collect();
+        let pieces: Vec<_> = text.split(r"\\").map(|piece| piece.replace('\\', "")).collect();
         pieces.join(r"\").into()
     }
 }

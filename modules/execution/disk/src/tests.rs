@@ -16,10 +16,7 @@ fn names_may_hold_spaces_and_one_mount_may_be_unreadable() {
         "filesystem" => "//nas/my share 2",
         "1K-blocks" => "1000", "used" => "400", "available" => "600", "capacity" => "40%",
     };
-    assert_eq!(
-        disk::usage(None).unwrap()["/mnt/100% /two  words"],
-        share.into()
-    );
+    assert_eq!(disk::usage(None).unwrap()["/mnt/100% /two  words"], share.into());
     assert_eq!(disk::percent(Some("/proc")).unwrap(), "-".into());
     assert_eq!(disk::percent(Some("/no")).unwrap(), Value::from(map! {}));
     assert!(disk::usage(Some("T")).is_err());
@@ -30,10 +27,7 @@ fn labels_come_unescaped() {
     let tags = "DEVNAME=/dev/sda1\nLABEL=a\\ b\\\\c=d\n\nDEVNAME=/dev/sdb\nTYPE=xfs\n";
     let _host = Host::new(&disk::MODULE)
         .command(&["blkid", "-o", "export"], tags)
-        .command(
-            &["blkid", "-o", "export", "-t", "TYPE=zfs"],
-            exit(2, "", ""),
-        );
+        .command(&["blkid", "-o", "export", "-t", "TYPE=zfs"], exit(2, "", ""));
     let expected = map! {
         "/dev/sda1" => map! { "LABEL" => r"a b\c=d" },
         "/dev/sdb" => map! { "TYPE" => "xfs" },

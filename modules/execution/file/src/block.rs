@@ -36,10 +36,7 @@ pub fn blockreplace(
         ways.iter().filter(|is_on| **is_on).count() <= 1,
         "give only one of append_if_not_found, prepend_if_not_found, insert_before_match and insert_after_match"
     );
-    ensure!(
-        !marker_start.is_empty() && !marker_end.is_empty(),
-        "a marker cannot be empty"
-    );
+    ensure!(!marker_start.is_empty() && !marker_end.is_empty(), "a marker cannot be empty");
     let mut body = content.replace("\r\n", "\n");
     if append_newline.is_truthy() || (append_newline.is_null() && !body.ends_with('\n')) {
         body.push('\n');
@@ -58,23 +55,11 @@ pub fn blockreplace(
             let hint = "append_if_not_found=True adds them";
             let place = place.with_context(|| format!("the markers are not in {path}; {hint}"))?;
             let (head, tail) = old.split_at(place);
-            let gap = if head.is_empty() || head.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            };
+            let gap = if head.is_empty() || head.ends_with('\n') { "" } else { "\n" };
             format!("{head}{gap}{marker_start}\n{body}{marker_end}\n{tail}")
         }
     };
-    document.save(
-        &path,
-        &new,
-        &Saving {
-            backup,
-            dry_run,
-            show_changes,
-        },
-    )
+    document.save(&path, &new, &Saving { backup, dry_run, show_changes })
 }
 
 /// The text with `body` in each block; `None` if it has no block.
@@ -82,16 +67,12 @@ fn refill(text: &str, start: &str, end: &str, body: &str) -> Result<Option<Strin
     let (mut new, mut rest) = (String::new(), text);
     while let Some(marker) = rest.find(start) {
         let after_marker = marker + start.len();
-        let line_end = rest[after_marker..]
-            .find('\n')
-            .map_or(rest.len(), |feed| after_marker + feed + 1);
+        let line_end =
+            rest[after_marker..].find('\n').map_or(rest.len(), |feed| after_marker + feed + 1);
         let (head, inside) = rest.split_at(line_end);
         let length = inside.find(end).context("a block has no end marker")?;
         // Replacing up to a later block's end would lose what lies between the two.
-        ensure!(
-            !inside[..length].contains(start),
-            "a block starts inside another"
-        );
+        ensure!(!inside[..length].contains(start), "a block starts inside another");
         new.extend([head, body, end]);
         rest = &inside[length + end.len()..];
     }

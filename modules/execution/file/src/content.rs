@@ -69,11 +69,7 @@ pub fn prepend(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) 
         true => Document::open(&path)?,
         false => Document::decode(b""),
     };
-    let saving = Saving {
-        backup: "",
-        dry_run: false,
-        show_changes: false,
-    };
+    let saving = Saving { backup: "", dry_run: false, show_changes: false };
     document.save(&path, &(text_of(&lines) + &document.text), &saving)?;
     Ok(format!("Prepended {} lines to \"{path}\"", lines.len()))
 }

@@ -29,9 +29,8 @@ pub fn get_diff(
         (true, false) => "Replace binary file with text file",
         (false, true) => "Replace text file with binary file",
         (false, false) => {
-            let names = paths
-                .each_ref()
-                .map(|path| if show_filenames { path.as_str() } else { "" });
+            let names =
+                paths.each_ref().map(|path| if show_filenames { path.as_str() } else { "" });
             return Ok(unified(
                 &String::from_utf8_lossy(&old),
                 &String::from_utf8_lossy(&new),

@@ -32,10 +32,7 @@ pub struct Saving<'a> {
 impl Document {
     pub fn open(path: &str) -> Result<Self> {
         let bytes = read(path)?;
-        ensure!(
-            !bytes.contains(&0),
-            "{path} holds NUL bytes: it is binary, or UTF-16"
-        );
+        ensure!(!bytes.contains(&0), "{path} holds NUL bytes: it is binary, or UTF-16");
         Ok(Self::decode(&bytes))
     }
 
@@ -55,11 +52,7 @@ impl Document {
         if has_crlf {
             text = text.replace("\r\n", "\n");
         }
-        Self {
-            text,
-            has_bom: bytes.starts_with(BOM),
-            has_crlf,
-        }
+        Self { text, has_bom: bytes.starts_with(BOM), has_crlf }
     }
 
     /// For a pattern that speaks of carriage returns. Returns how a line now ends.
@@ -73,21 +66,13 @@ impl Document {
 
     /// The lines without their line feeds.
     pub fn lines(&self) -> Vec<String> {
-        self.text
-            .split_terminator('\n')
-            .map(str::to_owned)
-            .collect()
+        self.text.split_terminator('\n').map(str::to_owned).collect()
     }
 
     /// The text of `lines`, which ends in a line feed unless this document lacks one.
     pub fn text_of(&self, lines: &[String]) -> String {
         let is_ended = self.text.is_empty() || self.text.ends_with('\n');
-        lines.join("\n")
-            + if is_ended && !lines.is_empty() {
-                "\n"
-            } else {
-                ""
-            }
+        lines.join("\n") + if is_ended && !lines.is_empty() { "\n" } else { "" }
     }
 
     /// Makes `text` the file's content. Returns the diff, or whether there is one.
@@ -129,11 +114,7 @@ pub fn read(path: &str) -> Result<Vec<u8>> {
 pub fn read_within_limit(source: impl Read, path: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let size = source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64;
-    ensure!(
-        size <= MAX_BYTES,
-        "{path} is larger than {} MB",
-        MAX_BYTES >> 20
-    );
+    ensure!(size <= MAX_BYTES, "{path} is larger than {} MB", MAX_BYTES >> 20);
     Ok(bytes)
 }
 
@@ -148,10 +129,7 @@ fn back_up(path: &str, suffix: &str) -> Result<()> {
         "true" | "yes" => ".bak",
         _ => suffix,
     };
-    ensure!(
-        !suffix.contains('/'),
-        "backup is an ending such as .bak, not a path"
-    );
+    ensure!(!suffix.contains('/'), "backup is an ending such as .bak, not a path");
     let file = path::real(path)?;
     let backup = format!("{file}{suffix}");
     // Writing would follow a link that someone left under this name.

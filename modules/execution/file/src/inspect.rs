@@ -58,10 +58,7 @@ pub fn path_exists_glob(path: Path) -> Result<bool> {
 #[function(read_only)]
 pub fn readdir(path: Path) -> Result<Vec<String>> {
     let names = files::list(&path)?.into_iter().map(|entry| entry.name);
-    Ok([".".to_owned(), "..".to_owned()]
-        .into_iter()
-        .chain(names)
-        .collect())
+    Ok([".".to_owned(), "..".to_owned()].into_iter().chain(names).collect())
 }
 
 /// Return a link's target, or with canonicalize=True the path where it leads in the end.
@@ -97,11 +94,7 @@ pub fn stats(
     if let Some(form) = hash_type {
         stats.insert("sum".into(), digest(&path, form)?.into());
     }
-    let target = if follow_symlinks {
-        path::real(&path)?
-    } else {
-        path::normpath(&path)
-    };
+    let target = if follow_symlinks { path::real(&path)? } else { path::normpath(&path) };
     stats.extend(map! { "type" => Spelling::of(found.kind).word, "target" => target });
     Ok(stats)
 }
@@ -197,10 +190,6 @@ impl Spelling {
             FileKind::CharacterDevice => ("char", 'c', 0o020_000),
             FileKind::Other => ("file", '?', 0),
         };
-        Self {
-            word,
-            letter,
-            mode_bits,
-        }
+        Self { word, letter, mode_bits }
     }
 }

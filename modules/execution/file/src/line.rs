@@ -33,16 +33,9 @@ pub fn line(
     }
     let document = Document::open(&path)?;
     let mode = mode.unwrap_or_default().to_ascii_lowercase();
-    ensure!(
-        content.is_some() || mode == "delete",
-        "give a mode, and content unless it is delete"
-    );
+    ensure!(content.is_some() || mode == "delete", "give a mode, and content unless it is delete");
     let content = content.unwrap_or_default().trim_end_matches(['\r', '\n']);
-    let mut edit = Edit {
-        lines: document.lines(),
-        content,
-        indent,
-    };
+    let mut edit = Edit { lines: document.lines(), content, indent };
     match mode.as_str() {
         "delete" | "replace" => match edit.first(r#match)? {
             Some(index) if mode == "replace" => edit.lines[index] = edit.indented_like(index),
@@ -56,22 +49,10 @@ pub fn line(
         "insert" | "ensure" => edit.place(after, before, mode == "ensure")?,
         _ => bail!("mode must be insert, ensure, replace or delete"),
     }
-    let backup = if backup {
-        timestamp_suffix()?
-    } else {
-        String::new()
-    };
-    let saving = Saving {
-        backup: &backup,
-        dry_run: false,
-        show_changes,
-    };
+    let backup = if backup { timestamp_suffix()? } else { String::new() };
+    let saving = Saving { backup: &backup, dry_run: false, show_changes };
     let report = document.save(&path, &document.text_of(&edit.lines), &saving)?;
-    Ok(if report.is_truthy() {
-        report
-    } else {
-        false.into()
-    })
+    Ok(if report.is_truthy() { report } else { false.into() })
 }
 
 /// Put `char` before each line that starts with a regex. Return the diff, or False.
@@ -128,11 +109,7 @@ pub fn comment_line(
     if old == new {
         return Ok(false.into());
     }
-    let saving = Saving {
-        backup,
-        dry_run: false,
-        show_changes: false,
-    };
+    let saving = Saving { backup, dry_run: false, show_changes: false };
     document.save(&path, &document.text_of(&lines), &saving)?;
     Ok(diff::unified(&old, &new, ["", ""]).into())
 }
@@ -161,29 +138,19 @@ impl Edit<'_> {
         is_only_one: bool,
     ) -> Result<()> {
         let after = after.map(|anchor| self.only("after", anchor)).transpose()?;
-        let before = before
-            .map(|anchor| self.only("before", anchor))
-            .transpose()?;
+        let before = before.map(|anchor| self.only("before", anchor)).transpose()?;
         let (neighbours, at, model) = match (after, before) {
             (Some(after), Some(before)) => {
                 ensure!(
                     after < before,
                     "the line for `after` must come earlier than that for `before`"
                 );
-                (
-                    after + 1..before,
-                    before,
-                    if is_only_one { after } else { before },
-                )
+                (after + 1..before, before, if is_only_one { after } else { before })
             }
             (Some(after), None) => (after + 1..after + 2, after + 1, after),
             (None, Some(before)) => {
                 let above = before.saturating_sub(1);
-                (
-                    above..before,
-                    before,
-                    if is_only_one { above } else { before },
-                )
+                (above..before, before, if is_only_one { above } else { before })
             }
             (None, None) => {
                 bail!("say where the line goes: with before, after, or on insert location")
@@ -194,13 +161,7 @@ impl Edit<'_> {
             true => found.trim() == line.trim(),
             false => found.trim_end_matches('\r') == line,
         };
-        if self
-            .lines
-            .get(neighbours.clone())
-            .unwrap_or_default()
-            .iter()
-            .any(is_it)
-        {
+        if self.lines.get(neighbours.clone()).unwrap_or_default().iter().any(is_it) {
             return Ok(());
         }
         let replaces = is_only_one && after.is_some() && before.is_some();
@@ -208,8 +169,7 @@ impl Edit<'_> {
             !replaces || neighbours.len() <= 1,
             "more than one line lies between `after` and `before`"
         );
-        self.lines
-            .splice(if replaces { neighbours } else { at..at }, [line]);
+        self.lines.splice(if replaces { neighbours } else { at..at }, [line]);
         Ok(())
     }
 
@@ -256,8 +216,5 @@ impl Edit<'_> {
 fn timestamp_suffix() -> Result<String> {
     let now = Timestamp::from_second(time::now().as_secs().try_into()?).ok();
     let now = now.context("the clock is out of range")?.to_string();
-    Ok(format!(
-        ".{}",
-        now.trim_end_matches('Z').replace(['T', ':'], "-")
-    ))
+    Ok(format!(".{}", now.trim_end_matches('Z').replace(['T', ':'], "-")))
 }

@@ -118,15 +118,11 @@ pub fn attributes(
     group: Option<&str>,
     mode: Option<&str>,
 ) -> Result<Attributes> {
-    let given = |text: Option<&str>| {
-        text.filter(|text| !matches!(*text, "" | "None"))
-            .map(str::to_owned)
-    };
+    let given =
+        |text: Option<&str>| text.filter(|text| !matches!(*text, "" | "None")).map(str::to_owned);
     let parse = |text: String| {
         let digits = text.strip_prefix("0o").unwrap_or(&text);
-        let mode = u32::from_str_radix(digits, 8)
-            .ok()
-            .filter(|_| !digits.starts_with('+'));
+        let mode = u32::from_str_radix(digits, 8).ok().filter(|_| !digits.starts_with('+'));
         mode.with_context(|| format!("the mode must be octal, such as 0644, not '{text}'"))
     };
     Ok(Attributes {
@@ -143,20 +139,12 @@ pub fn account(database: &str, key: &str) -> Result<Vec<String>> {
     }
     let output = process::run("getent", [database, key])?;
     let text = output.stdout_text();
-    Ok(text
-        .lines()
-        .take(1)
-        .flat_map(|line| line.split(':'))
-        .map(str::to_owned)
-        .collect())
+    Ok(text.lines().take(1).flat_map(|line| line.split(':')).map(str::to_owned).collect())
 }
 
 fn id(database: &str, name: &str) -> Result<Value> {
     let fields = account(database, name)?;
-    let id = fields
-        .get(ID_FIELD)
-        .map_or(name, String::as_str)
-        .parse::<u32>();
+    let id = fields.get(ID_FIELD).map_or(name, String::as_str).parse::<u32>();
     Ok(id.map_or("".into(), Value::from))
 }
 

@@ -22,10 +22,7 @@ impl TryFrom<String> for Path {
 
     fn try_from(text: String) -> Result<Self> {
         let Some(rest) = text.strip_prefix('~') else {
-            ensure!(
-                text.is_empty() || text.starts_with('/'),
-                "'{text}' is no absolute path"
-            );
+            ensure!(text.is_empty() || text.starts_with('/'), "'{text}' is no absolute path");
             return Ok(Self(text));
         };
         let (user, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -33,12 +30,8 @@ impl TryFrom<String> for Path {
             "" => files::metadata("/proc/self")?.uid.to_string(),
             name => name.to_owned(),
         };
-        let home = owners::account("passwd", &user)?
-            .into_iter()
-            .nth(owners::HOME_FIELD);
-        Ok(Self(
-            home.with_context(|| format!("there is no user '{user}'"))? + below,
-        ))
+        let home = owners::account("passwd", &user)?.into_iter().nth(owners::HOME_FIELD);
+        Ok(Self(home.with_context(|| format!("there is no user '{user}'"))? + below))
     }
 }
 
@@ -75,8 +68,7 @@ pub fn dirname(path: &str) -> String {
 /// Join parts into a path. An absolute part discards those before it.
 #[function(read_only)]
 pub fn join(#[variadic] args: &[String]) -> String {
-    args.iter()
-        .fold(String::new(), |path, part| child(&path, part))
+    args.iter().fold(String::new(), |path, part| child(&path, part))
 }
 
 /// Return a path without `.`, `..` and doubled slashes. Links are not looked at.

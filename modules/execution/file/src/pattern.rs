@@ -42,11 +42,7 @@ impl Pattern {
             false => python_regex(&format!("(?{letters}){pattern}"))?,
         };
         let steps = STEPS_PER_FILE + STEPS_PER_BYTE * text.len();
-        Ok(Self(
-            RegexBuilder::new(translated.as_str())
-                .backtrack_limit(steps)
-                .build()?,
-        ))
+        Ok(Self(RegexBuilder::new(translated.as_str()).backtrack_limit(steps).build()?))
     }
 
     pub fn is_in(&self, text: &str) -> Result<bool> {
@@ -103,17 +99,11 @@ impl Pattern {
     /// What follows a backslash, and how many bytes of `text` that takes.
     fn escape(&self, text: &str) -> Result<(Piece, usize)> {
         const HINT: &str = "backslash_literal=True keeps backslashes as they are";
-        let leading = |radix, most| {
-            text.chars()
-                .take(most)
-                .take_while(|c| c.is_digit(radix))
-                .count()
-        };
+        let leading =
+            |radix, most| text.chars().take(most).take_while(|c| c.is_digit(radix)).count();
         let letter = match text.chars().next() {
             Some('g') => {
-                let name = text
-                    .strip_prefix("g<")
-                    .and_then(|rest| rest.split_once('>'));
+                let name = text.strip_prefix("g<").and_then(|rest| rest.split_once('>'));
                 let (name, _) = name.context(r"write a group in repl as \g<name>")?;
                 return Ok((self.group(name)?, name.len() + "g<>".len()));
             }
@@ -146,21 +136,14 @@ impl Pattern {
 
     fn group(&self, name: &str) -> Result<Piece> {
         let by_name = || self.0.capture_names().position(|found| found == Some(name));
-        let index = name
-            .parse()
-            .ok()
-            .or_else(by_name)
-            .filter(|index| *index < self.0.captures_len());
-        index
-            .map(Piece::Group)
-            .with_context(|| format!("the pattern has no group {name}"))
+        let index =
+            name.parse().ok().or_else(by_name).filter(|index| *index < self.0.captures_len());
+        index.map(Piece::Group).with_context(|| format!("the pattern has no group {name}"))
     }
 }
 
 fn searched<T>(outcome: fancy_regex::Result<T>) -> Result<T> {
-    outcome
-        .ok()
-        .context("the regex needs too much backtracking; simplify it")
+    outcome.ok().context("the regex needs too much backtracking; simplify it")
 }
 
 /// Flags as a number, a name such as `IGNORECASE` or `I`, or a list of names.
@@ -186,7 +169,5 @@ pub fn flags(given: &Value) -> Result<i64> {
 
 pub fn mentions_carriage_return(pattern: &str) -> bool {
     let escapes = pattern.replace(r"\\", "").to_ascii_lowercase();
-    ["\r", r"\r", r"\x0d", r"\015"]
-        .iter()
-        .any(|spelling| escapes.contains(spelling))
+    ["\r", r"\r", r"\x0d", r"\015"].iter().any(|spelling| escapes.contains(spelling))
 }

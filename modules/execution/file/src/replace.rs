@@ -64,15 +64,7 @@ pub fn replace(
         }
         None => old.to_owned(),
     };
-    document.save(
-        &path,
-        &new,
-        &Saving {
-            backup,
-            dry_run,
-            show_changes,
-        },
-    )
+    document.save(&path, &new, &Saving { backup, dry_run, show_changes })
 }
 
 fn has_lines(text: &str, lines: &str) -> bool {

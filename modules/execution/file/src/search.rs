@@ -47,12 +47,7 @@ pub fn contains(path: Path, text: &str) -> Result<bool> {
     }
     let spellings = [text.trim().to_owned(), text.trim().replace('\n', "\r\n")];
     let (mut reader, mut window) = (files::open(&path)?, Vec::new());
-    while reader
-        .by_ref()
-        .take(PIECE_BYTES as u64)
-        .read_to_end(&mut window)?
-        > 0
-    {
+    while reader.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut window)? > 0 {
         let seen = String::from_utf8_lossy(&window);
         if spellings.iter().any(|wanted| seen.contains(wanted)) {
             return Ok(true);
@@ -86,19 +81,13 @@ pub fn contains_glob(path: Path, glob_expr: &str) -> Result<bool> {
 pub fn grep(path: Path, pattern: &str, #[variadic] opts: &[String]) -> Result<Map> {
     let options: Vec<_> = opts.iter().map(|option| option.trim()).collect();
     let is_several = |option: &&str| option.starts_with('-') && option.contains(" -");
-    ensure!(
-        !options.iter().any(is_several),
-        "give each option as an argument of its own"
-    );
+    ensure!(!options.iter().any(is_several), "give each option as an argument of its own");
     let mut paths = walk::expand(&path)?;
     if paths.is_empty() {
         paths.push(path.to_string());
     }
-    let output = Command::new("grep")
-        .args(options)
-        .args(["-e", pattern, "--"])
-        .args(paths)
-        .run()?;
+    let output =
+        Command::new("grep").args(options).args(["-e", pattern, "--"]).args(paths).run()?;
     set_retcode(output.status);
     Ok(map! {
         "pid" => output.pid,
@@ -112,17 +101,9 @@ pub fn grep(path: Path, pattern: &str, #[variadic] opts: &[String]) -> Result<Ma
 pub fn any_line(path: &str, matches: &dyn Fn(&str) -> Result<bool>) -> Result<bool> {
     let mut reader = BufReader::with_capacity(PIECE_BYTES, files::open(path)?);
     let mut line = Vec::new();
-    while reader
-        .by_ref()
-        .take(MAX_LINE_BYTES)
-        .read_until(b'\n', &mut line)?
-        > 0
-    {
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
         let text = String::from_utf8_lossy(&line);
-        if matches(
-            text.trim_start_matches('\u{feff}')
-                .trim_end_matches(['\r', '\n']),
-        )? {
+        if matches(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']))? {
             return Ok(true);
         }
         line.clear();

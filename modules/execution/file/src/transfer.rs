@@ -32,10 +32,7 @@ pub fn copy(
             refuse_nesting(&dst, &src)?;
             files::remove_all(&dst)?;
         }
-        files::create_dir_all(
-            &path::dirname(dst.trim_end_matches('/')),
-            &Attributes::default(),
-        )?;
+        files::create_dir_all(&path::dirname(dst.trim_end_matches('/')), &Attributes::default())?;
     }
     copy_entry(&src, &dst, &source, Times::Fresh, 0).map(|()| true)
 }
@@ -88,10 +85,7 @@ pub fn copy_entry(
     times: Times,
     depth: usize,
 ) -> Result<()> {
-    ensure!(
-        depth <= MAX_DEPTH,
-        "{src} is more than {MAX_DEPTH} folders deep"
-    );
+    ensure!(depth <= MAX_DEPTH, "{src} is more than {MAX_DEPTH} folders deep");
     match source.kind {
         FileKind::File => {
             // Anything else, such as a device, would be given the source's mode and owners.
@@ -99,10 +93,7 @@ pub fn copy_entry(
             ensure!(is_file, "{dst} exists, and is no regular file");
             // Setuid and setgid wait until the copy has its owners.
             let mut writer = files::replace(dst, &Attributes::with_mode(source.mode & 0o777))?;
-            io::copy(
-                &mut BufReader::with_capacity(PIECE_BYTES, files::open(src)?),
-                &mut writer,
-            )?;
+            io::copy(&mut BufReader::with_capacity(PIECE_BYTES, files::open(src)?), &mut writer)?;
             writer.commit()?;
         }
         FileKind::Directory => {
@@ -132,19 +123,12 @@ pub fn copy_entry(
 }
 
 fn owners_of(file: &Metadata) -> Attributes {
-    Attributes {
-        mode: None,
-        user: Some(file.uid.to_string()),
-        group: Some(file.gid.to_string()),
-    }
+    Attributes { mode: None, user: Some(file.uid.to_string()), group: Some(file.gid.to_string()) }
 }
 
 fn refuse_nesting(outer: &str, inner: &str) -> Result<()> {
     let [real_outer, real_inner] =
         [outer, inner].map(|path| path::real(path).map(|real| child(&real, "")));
-    ensure!(
-        !real_inner?.starts_with(&real_outer?),
-        "{inner} is {outer}, or lies in it"
-    );
+    ensure!(!real_inner?.starts_with(&real_outer?), "{inner} is {outer}, or lies in it");
     Ok(())
 }

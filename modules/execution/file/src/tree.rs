@@ -53,10 +53,7 @@ pub fn rmdir(
     #[default(false)] recurse: bool,
     #[default(false)] verbose: bool,
 ) -> Result<Value> {
-    ensure!(
-        files::link_metadata(&path)?.kind == FileKind::Directory,
-        "{path} is no folder"
-    );
+    ensure!(files::link_metadata(&path)?.kind == FileKind::Directory, "{path} is no folder");
     let mut folders = vec![path.to_string()];
     if recurse {
         walk::walk(&path, &mut |found| {

@@ -20,11 +20,7 @@ pub fn walk(root: &str, visit: &mut dyn FnMut(&Found) -> Result<bool>) -> Result
     let mut folders = vec![(root.to_owned(), 1)];
     while let Some((folder, depth)) = folders.pop() {
         for entry in if_readable(files::list(&folder))?.unwrap_or_default() {
-            let found = Found {
-                path: child(&folder, &entry.name),
-                kind: entry.kind,
-                depth,
-            };
+            let found = Found { path: child(&folder, &entry.name), kind: entry.kind, depth };
             if visit(&found)? && found.kind == FileKind::Directory {
                 folders.push((found.path, depth + 1));
             }

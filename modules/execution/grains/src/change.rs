@@ -141,20 +141,13 @@ fn store_list(key: &str, delimiter: &str, items: Vec<Value>) -> Result<Value> {
 /// Sets or removes what is at `key`, and returns the top-level grain as it now is.
 /// `None` if a plain value is in the way.
 fn store(key: &str, delimiter: &str, new: Option<Value>, force: bool) -> Result<Option<Map>> {
-    ensure!(
-        !key.is_empty() && !delimiter.is_empty(),
-        "neither key nor delimiter can be empty"
-    );
+    ensure!(!key.is_empty() && !delimiter.is_empty(), "neither key nor delimiter can be empty");
     let Some((name, rest)) = key.split_once(delimiter) else {
         let removes = new.is_none();
         return setval(key, new.unwrap_or_default(), removes, true).map(Some);
     };
     let steps: Vec<_> = rest.split(delimiter).collect();
-    ensure!(
-        steps.len() < MAX_DEPTH / 2,
-        "a key has at most {} steps",
-        MAX_DEPTH / 2
-    );
+    ensure!(steps.len() < MAX_DEPTH / 2, "a key has at most {} steps", MAX_DEPTH / 2);
     if new.is_none() && find(key, delimiter)?.is_none() {
         return Ok(Some(Map::new()));
     }
@@ -213,7 +206,5 @@ fn key_for(map: &Map, step: &str) -> Option<Value> {
 fn index_for(items: &[Value], step: &str) -> Option<usize> {
     let index: isize = step.parse().ok()?;
     let origin = if index < 0 { items.len() } else { 0 };
-    origin
-        .checked_add_signed(index)
-        .filter(|index| *index < items.len())
+    origin.checked_add_signed(index).filter(|index| *index < items.len())
 }

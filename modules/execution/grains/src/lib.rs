@@ -34,10 +34,7 @@ mod grains {
         #[default(false)] sanitize: bool,
     ) -> Result<Map> {
         let entry = |key: &String| Ok((key.into(), get(key, default.clone(), delimiter, true)?));
-        Ok(masked_if(
-            sanitize,
-            args.iter().map(entry).collect::<Result<_>>()?,
-        ))
+        Ok(masked_if(sanitize, args.iter().map(entry).collect::<Result<_>>()?))
     }
 
     /// Return all grains. With sanitize=True, those that identify the machine are masked.
@@ -82,13 +79,7 @@ mod grains {
         base: Option<&Value>,
     ) -> Result<Value> {
         let selector = crate::find(grain, ":")?;
-        Ok(merge::filter_by(
-            lookup_dict,
-            selector.as_ref(),
-            merge,
-            default,
-            base,
-        )?)
+        Ok(merge::filter_by(lookup_dict, selector.as_ref(), merge, default, base)?)
     }
 
     fn masked_if(sanitize: bool, mut grains: Map) -> Map {
@@ -116,8 +107,6 @@ fn find(key: &str, delimiter: &str) -> brine_sdk::Result<Option<brine_sdk::Value
     match delimiter {
         // To the host, the empty key is everything.
         ":" if !key.is_empty() => grains::get(key),
-        _ => Ok(Value::from(grains::all()?)
-            .traverse(key, delimiter)
-            .cloned()),
+        _ => Ok(Value::from(grains::all()?).traverse(key, delimiter).cloned()),
     }
 }

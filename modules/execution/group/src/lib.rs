@@ -23,20 +23,14 @@ mod group {
         // `getent` would take such a name for an id.
         if root.is_some() || name.parse::<u64>().is_ok() {
             let mut groups = getent(false, root)?.into_iter();
-            return Ok(groups
-                .find(|group| group["name"] == name.into())
-                .unwrap_or_default());
+            return Ok(groups.find(|group| group["name"] == name.into()).unwrap_or_default());
         }
         let output = process::run("getent", ["group", checked_name(name)?])?;
         if output.status == GETENT_FOUND_NOTHING {
             return Ok(Map::new());
         }
         let output = output.check().context("getent")?;
-        Ok(output
-            .stdout_text()
-            .lines()
-            .find_map(parse)
-            .unwrap_or_default())
+        Ok(output.stdout_text().lines().find_map(parse).unwrap_or_default())
     }
 
     /// Describe all groups.
@@ -47,12 +41,7 @@ mod group {
             Some(root) => process::run("cat", [format!("{}/etc/group", checked_root(root)?)])?,
             None => process::run("getent", ["group"])?,
         };
-        Ok(output
-            .check()?
-            .stdout_text()
-            .lines()
-            .filter_map(parse)
-            .collect())
+        Ok(output.check()?.stdout_text().lines().filter_map(parse).collect())
     }
 
     /// Add a group. With `non_unique`, it may share its `gid` with another.
@@ -91,10 +80,7 @@ mod group {
 
     /// Add a user to a group.
     pub fn adduser(name: &str, username: &str, root: Option<&str>) -> Result<bool> {
-        run_on(
-            tool("gpasswd", root)?.args(["--add", checked_name(username)?]),
-            name,
-        )
+        run_on(tool("gpasswd", root)?.args(["--add", checked_name(username)?]), name)
     }
 
     /// Take a user out of a group, if they are in it.
@@ -104,10 +90,7 @@ mod group {
         if !members.unwrap_or_default().contains(&username.into()) {
             return Ok(true);
         }
-        run_on(
-            tool("gpasswd", root)?.args(["--delete", checked_name(username)?]),
-            name,
-        )
+        run_on(tool("gpasswd", root)?.args(["--delete", checked_name(username)?]), name)
     }
 
     /// Replace a group's members with a list, or with names parted by commas.
@@ -117,15 +100,9 @@ mod group {
             Value::List(names) => names.iter().map(Value::to_string).collect(),
             text => text.to_string().split(',').map(str::to_owned).collect(),
         };
-        let names = names
-            .iter()
-            .map(|name| name.trim())
-            .filter(|name| !name.is_empty());
+        let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         let names = names.map(checked_name).collect::<Result<Vec<_>>>()?;
-        run_on(
-            tool("gpasswd", root)?.args(["--members", &names.join(",")]),
-            name,
-        )
+        run_on(tool("gpasswd", root)?.args(["--members", &names.join(",")]), name)
     }
 
     fn parse(line: &str) -> Option<Map> {
@@ -161,10 +138,7 @@ mod group {
     }
 
     fn checked_root(root: &str) -> Result<&str> {
-        ensure!(
-            root.starts_with('/'),
-            "the root '{root}' is no absolute path"
-        );
+        ensure!(root.starts_with('/'), "the root '{root}' is no absolute path");
         Ok(root)
     }
 }

@@ -68,9 +68,7 @@ mod hashutil {
     #[function(read_only)]
     pub fn base64_encodefile(fname: &str) -> Result<String> {
         let mut content = Vec::new();
-        let size = files::open(fname)?
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut content)?;
+        let size = files::open(fname)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut content)?;
         ensure!(
             size as u64 <= MAX_FILE_BYTES,
             "{fname} is larger than {} MB",

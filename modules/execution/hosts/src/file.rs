@@ -32,17 +32,10 @@ impl HostsFile {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             outcome => outcome?,
         };
-        ensure!(
-            !original.contains(&0),
-            "{path} has null bytes: is it saved as UTF-16?"
-        );
+        ensure!(!original.contains(&0), "{path} has null bytes: is it saved as UTF-16?");
         let content = original.strip_prefix(BOM).unwrap_or(&original);
         let lines = content.split_inclusive(|byte| *byte == b'\n');
-        Ok(Self {
-            lines: lines.map(Vec::from).collect(),
-            path,
-            original,
-        })
+        Ok(Self { lines: lines.map(Vec::from).collect(), path, original })
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Cow<'_, str>> {
@@ -78,10 +71,7 @@ impl HostsFile {
 
     /// Does nothing with an entry that has no name.
     pub fn append(&mut self, entry: Entry) {
-        let uses_crlf = self
-            .lines
-            .first()
-            .is_some_and(|line| line.ends_with(b"\r\n"));
+        let uses_crlf = self.lines.first().is_some_and(|line| line.ends_with(b"\r\n"));
         let ending = if uses_crlf { "\r\n" } else { "\n" };
         if !entry.names.is_empty() {
             let last = self.lines.iter_mut().rfind(|line| !line.is_empty());
@@ -93,11 +83,7 @@ impl HostsFile {
     }
 
     pub fn save(self) -> Result<bool> {
-        let mark = if self.original.starts_with(BOM) {
-            BOM
-        } else {
-            &[]
-        };
+        let mark = if self.original.starts_with(BOM) { BOM } else { &[] };
         let content = [mark, &self.lines.concat()].concat();
         if content != self.original {
             files::write(&self.path, content)?;
@@ -108,12 +94,7 @@ impl HostsFile {
 
 impl Entry {
     pub fn new(ip: &str, names: Vec<String>) -> Self {
-        Self {
-            ip: ip.to_owned(),
-            names,
-            head: format!("{ip}{GAP}"),
-            tail: String::new(),
-        }
+        Self { ip: ip.to_owned(), names, head: format!("{ip}{GAP}"), tail: String::new() }
     }
 
     pub fn parse(line: &str) -> Option<Self> {
@@ -145,9 +126,7 @@ impl Entry {
     fn to_line(&self, ending: &str) -> Vec<u8> {
         match self.names.is_empty() {
             true => Vec::new(),
-            false => [&self.head, &self.names.join(" "), &self.tail, ending]
-                .concat()
-                .into(),
+            false => [&self.head, &self.names.join(" "), &self.tail, ending].concat().into(),
         }
     }
 }

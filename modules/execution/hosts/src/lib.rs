@@ -105,30 +105,18 @@ mod hosts {
     fn address(ip: &str) -> Result<&str> {
         let (plain, zone) = ip.split_once('%').unwrap_or((ip, ""));
         let is_zone = zone.chars().all(|c| c.is_ascii_graphic() && c != '#');
-        ensure!(
-            is_zone && plain.parse::<IpAddr>().is_ok(),
-            "{ip:?} is no IP address"
-        );
+        ensure!(is_zone && plain.parse::<IpAddr>().is_ok(), "{ip:?} is no IP address");
         Ok(ip)
     }
 
     fn names(alias: &str) -> Result<Vec<String>> {
-        ensure!(
-            !alias.contains('#'),
-            "a name cannot hold #, which starts a comment"
-        );
-        Ok(one_line(alias)?
-            .split_whitespace()
-            .map(str::to_owned)
-            .collect())
+        ensure!(!alias.contains('#'), "a name cannot hold #, which starts a comment");
+        Ok(one_line(alias)?.split_whitespace().map(str::to_owned).collect())
     }
 
     fn one_line(text: &str) -> Result<&str> {
         let is_plain = !text.contains(|c: char| c.is_control() && c != '\t');
-        ensure!(
-            is_plain,
-            "{text:?} has a line break or another control character"
-        );
+        ensure!(is_plain, "{text:?} has a line break or another control character");
         Ok(text)
     }
 }

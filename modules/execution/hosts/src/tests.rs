@@ -24,8 +24,7 @@ fn an_edit_keeps_comments_order_and_line_endings() {
         file(" 10.0.0.1  a b d # one # two\r\n10.0.0.1 c\r\n")
     );
     assert_eq!(
-        edited(&before, || rm_host("10.0.0.1", "a")
-            .and(rm_host("10.0.0.1", "c"))),
+        edited(&before, || rm_host("10.0.0.1", "a").and(rm_host("10.0.0.1", "c"))),
         file(" 10.0.0.1  b # one # two\r\n")
     );
     assert_eq!(
@@ -38,10 +37,7 @@ fn an_edit_keeps_comments_order_and_line_endings() {
         edited(&before, || set_host("10.0.0.2", "g", Some("new"))),
         format!("{before}\r\n10.0.0.2\t\tg\t\t# new\r\n")
     );
-    assert_eq!(
-        edited("::1 a #b\n", || set_comment("::1", "c")),
-        "::1 a\t\t# c\n"
-    );
+    assert_eq!(edited("::1 a #b\n", || set_comment("::1", "c")), "::1 a\t\t# c\n");
     assert_eq!(edited("::1\n", || add_host("::1", "a")), "::1\t\ta\n");
 }
 
@@ -70,9 +66,7 @@ fn bytes_that_are_no_text_are_never_lost() {
 
 #[test]
 fn another_configured_file_never_means_this_one() {
-    let host = Host::new(&hosts::MODULE)
-        .config("hosts.file", "/srv/hosts")
-        .file(PATH, "");
+    let host = Host::new(&hosts::MODULE).config("hosts.file", "/srv/hosts").file(PATH, "");
     assert!(add_host("::1", "a").is_err());
     assert_eq!(host.content(PATH).unwrap(), "");
 }

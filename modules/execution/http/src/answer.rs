@@ -74,10 +74,7 @@ impl Wanted {
         if self.headers {
             result.insert("headers".into(), headers(&response).into());
         }
-        let format = self
-            .format
-            .map(|format| format.for_response(&response))
-            .transpose()?;
+        let format = self.format.map(|format| format.for_response(&response)).transpose()?;
         if format == Some(Format::Json) {
             result.insert("dict".into(), json(&body)?);
         }

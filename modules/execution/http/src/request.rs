@@ -5,11 +5,7 @@ use brine_sdk::http::Request;
 use brine_sdk::{Context, Map, Result, Value, ensure, files};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub struct Query<'a> {
     pub url: &'a str,
@@ -40,9 +36,8 @@ impl Query<'_> {
             request = request.body(data);
         }
         if let Some(path) = self.ca_bundle {
-            request = request.trust(String::from_utf8_lossy(&crate::read_body(files::open(
-                path,
-            )?)?));
+            request =
+                request.trust(String::from_utf8_lossy(&crate::read_body(files::open(path)?)?));
         }
         Ok(request.timeout(crate::seconds("timeout", self.timeout)?))
     }
@@ -61,40 +56,26 @@ impl Query<'_> {
 
     fn headers(&self, method: &str) -> Result<Vec<(String, String)>> {
         let given = self.header_dict.into_iter().flatten();
-        let mut headers: Vec<_> = given
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect();
+        let mut headers: Vec<_> =
+            given.map(|(name, value)| (name.to_string(), value.to_string())).collect();
         for line in self.header_list.into_iter().flatten() {
-            let (name, value) = line
-                .split_once(':')
-                .context("write a header as 'Name: value'")?;
+            let (name, value) = line.split_once(':').context("write a header as 'Name: value'")?;
             headers.push((name.trim().to_owned(), value.trim().to_owned()));
         }
         let mut add_unless_given = |name: &str, value: String| {
-            if !headers
-                .iter()
-                .any(|(given, _)| given.eq_ignore_ascii_case(name))
-            {
+            if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
                 headers.push((name.to_owned(), value));
             }
         };
         if self.username.is_some() || self.password.is_some() {
-            let pair = [self.username, self.password]
-                .map(Option::unwrap_or_default)
-                .join(":");
-            add_unless_given(
-                "Authorization",
-                format!("Basic {}", BASE64_STANDARD.encode(pair)),
-            );
+            let pair = [self.username, self.password].map(Option::unwrap_or_default).join(":");
+            add_unless_given("Authorization", format!("Basic {}", BASE64_STANDARD.encode(pair)));
         }
         if let Some(agent) = self.agent {
             add_unless_given("User-Agent", agent.to_owned());
         }
         if method == "POST" {
-            add_unless_given(
-                "Content-Type",
-                "application/x-www-form-urlencoded".to_owned(),
-            );
+            add_unless_given("Content-Type", "application/x-www-form-urlencoded".to_owned());
         }
         Ok(headers)
     }

@@ -125,14 +125,7 @@ mod matching {
     }
 
     fn looks_up(kind: Kind, text: String, delimiter: String) -> Result<bool> {
-        selects(
-            &Expression {
-                kind,
-                text,
-                delimiter,
-            },
-            None,
-        )
+        selects(&Expression { kind, text, delimiter }, None)
     }
 
     fn selects(expression: &Expression, minion_id: Option<&str>) -> Result<bool> {
@@ -143,21 +136,11 @@ mod matching {
         let target = Target::parse(expression, &nodegroups)?;
         let id = match minion_id {
             Some(id) => id.to_owned(),
-            None => config::get::<Value>("id")?
-                .context("the minion has no id")?
-                .to_string(),
+            None => config::get::<Value>("id")?.context("the minion has no id")?.to_string(),
         };
         let grains = Value::from(grains::all()?);
-        let pillar = target
-            .needs_pillar()
-            .then(pillar::all)
-            .transpose()?
-            .map(Value::from);
-        let candidate = Candidate {
-            id: &id,
-            grains: Some(&grains),
-            pillar: pillar.as_ref(),
-        };
+        let pillar = target.needs_pillar().then(pillar::all).transpose()?.map(Value::from);
+        let candidate = Candidate { id: &id, grains: Some(&grains), pillar: pillar.as_ref() };
         Ok(target.matches(&candidate)? == Verdict::Yes)
     }
 }

@@ -40,11 +40,7 @@ pub fn convert_cidr(cidr: &str) -> Result<Map> {
 #[function(read_only)]
 pub fn is_private(ip_addr: &str) -> Result<bool> {
     let address = address(ip_addr)?.to_canonical();
-    let is_in = |list: &str| {
-        list.split(' ')
-            .flat_map(network)
-            .any(|net| net.contains(&address))
-    };
+    let is_in = |list: &str| list.split(' ').flat_map(network).any(|net| net.contains(&address));
     Ok(is_in(PRIVATE) && !is_in(PUBLIC_WITHIN_PRIVATE))
 }
 
@@ -64,11 +60,7 @@ pub fn reverse_ip(ip_addr: &str) -> Result<String> {
         }
         IpAddr::V6(v6) => {
             let digits = format!("{:032x}", v6.to_bits());
-            let labels: String = digits
-                .chars()
-                .rev()
-                .flat_map(|digit| [digit, '.'])
-                .collect();
+            let labels: String = digits.chars().rev().flat_map(|digit| [digit, '.']).collect();
             labels + "ip6.arpa"
         }
     })

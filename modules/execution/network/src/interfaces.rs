@@ -39,10 +39,7 @@ pub fn interfaces() -> Result<Map> {
 /// Describe an interface's IPv4 addresses.
 #[function(read_only)]
 pub fn interface(iface: &str) -> Result<Value> {
-    Ok(named(iface)?
-        .describe()
-        .swap_remove(IPV4)
-        .unwrap_or("".into()))
+    Ok(named(iface)?.describe().swap_remove(IPV4).unwrap_or("".into()))
 }
 
 /// Return an interface's first IPv4 address.
@@ -112,18 +109,12 @@ fn addresses(family: &str, on: &Value, loopback: bool, cidr: Option<&str>) -> Re
     let within = cidr.map(network).transpose()?;
     let found = select(family, on, loopback)?.map(|network| network.addr());
     let wanted = found.filter(|address| within.is_none_or(|within| within.contains(address)));
-    Ok(BTreeSet::from_iter(wanted)
-        .iter()
-        .map(ToString::to_string)
-        .collect())
+    Ok(BTreeSet::from_iter(wanted).iter().map(ToString::to_string).collect())
 }
 
 fn networks(family: &str, on: &Value) -> Result<Vec<String>> {
     let found = select(family, on, false)?.map(|network| network.trunc());
-    Ok(BTreeSet::from_iter(found)
-        .iter()
-        .map(ToString::to_string)
-        .collect())
+    Ok(BTreeSet::from_iter(found).iter().map(ToString::to_string).collect())
 }
 
 /// `on` is nothing, a list of globs, or globs with commas between them.
@@ -133,15 +124,9 @@ fn select(family: &str, on: &Value, loopback: bool) -> Result<impl Iterator<Item
         Value::List(globs) => globs.iter().map(Value::to_string).collect(),
         text => text.to_string().split(',').map(str::to_owned).collect(),
     };
-    let is_named = move |it: &Interface| {
-        globs
-            .iter()
-            .any(|name| glob::matches(name.trim(), &it.name))
-    };
-    let addresses = all()?
-        .into_iter()
-        .filter(is_named)
-        .flat_map(|it| it.addresses);
+    let is_named =
+        move |it: &Interface| globs.iter().any(|name| glob::matches(name.trim(), &it.name));
+    let addresses = all()?.into_iter().filter(is_named).flat_map(|it| it.addresses);
     Ok(addresses
         .filter(move |address| address.family == family)
         .map(|address| address.network)
@@ -179,18 +164,11 @@ impl Interface {
     /// `3: eth0.7@eth0: <BROADCAST,UP> mtu 1500`
     fn parse(line: &str) -> Option<Self> {
         let mut words = line.split_whitespace().skip(1);
-        let mut names = words
-            .next()?
-            .strip_suffix(':')?
-            .split('@')
-            .map(str::to_owned);
+        let mut names = words.next()?.strip_suffix(':')?.split('@').map(str::to_owned);
         Some(Self {
             name: names.next()?,
             parent: names.next(),
-            up: words
-                .next()?
-                .split(['<', ',', '>'])
-                .any(|flag| flag == "UP"),
+            up: words.next()?.split(['<', ',', '>']).any(|flag| flag == "UP"),
             ..Self::default()
         })
     }
@@ -206,9 +184,7 @@ impl Interface {
                 false => (address.family, Map::new()),
             };
             details.extend(address.details.clone());
-            let list = description
-                .entry(key.into())
-                .or_insert(Value::List(Vec::new()));
+            let list = description.entry(key.into()).or_insert(Value::List(Vec::new()));
             if let Value::List(list) = list {
                 list.push(details.into());
             }
@@ -238,11 +214,6 @@ impl Address {
                 "scope" => after("scope", line),
             },
         };
-        Some(Self {
-            family,
-            network,
-            secondary: words.any(|word| word == "secondary"),
-            details,
-        })
+        Some(Self { family, network, secondary: words.any(|word| word == "secondary"), details })
     }
 }

@@ -57,11 +57,7 @@ mod network {
         };
         let entry = process::run("getent", ["hosts", address])?;
         let entry = entry.stdout_text();
-        let mut names = entry
-            .lines()
-            .take(1)
-            .flat_map(str::split_whitespace)
-            .skip(1);
+        let mut names = entry.lines().take(1).flat_map(str::split_whitespace).skip(1);
         let qualified = names.clone().find(|name| name.contains('.'));
         Ok(qualified.or(names.next()).unwrap_or(&hostname).to_owned())
     }

@@ -22,11 +22,7 @@ pub fn ping(
     };
     let output = command.arg(checked(host)?).run()?;
     let (answered, report) = (output.success(), report(&output));
-    Ok(if return_boolean {
-        answered.into()
-    } else {
-        report.into()
-    })
+    Ok(if return_boolean { answered.into() } else { report.into() })
 }
 
 /// Look a name up, and return dig's report.

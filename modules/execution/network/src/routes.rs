@@ -24,10 +24,7 @@ const NO_HARDWARE_ADDRESS: &str = "00:00:00:00:00:00";
 #[function(read_only)]
 pub fn routes(family: Option<&str>) -> Result<Vec<Map>> {
     let read = |table, route: fn(&[String]) -> Option<Map>| -> Result<Vec<Map>> {
-        Ok(kernel_table(table)?
-            .iter()
-            .filter_map(|row| route(row))
-            .collect())
+        Ok(kernel_table(table)?.iter().filter_map(|row| route(row)).collect())
     };
     match family {
         Some("inet") => read("route", ipv4_route),

@@ -39,16 +39,10 @@ fn vlans_second_addresses_and_tunnels() {
     let list = |on: &str, kind| network::ip_addrs(on.into(), false, None, kind).unwrap();
     assert_eq!(list("lo, eth*", None), ["10.0.0.9", "10.0.0.10"]);
     assert_eq!(list("*", Some("public")), ["100.64.0.2"]);
-    assert_eq!(
-        network::subnets(Value::Null).unwrap(),
-        ["10.0.0.0/24", "100.64.0.2/32"]
-    );
+    assert_eq!(network::subnets(Value::Null).unwrap(), ["10.0.0.0/24", "100.64.0.2/32"]);
     assert_eq!(network::hw_addr("tun0").unwrap(), "");
     let unknown = network::hw_addr("eth9").unwrap_err().to_string();
-    assert_eq!(
-        unknown,
-        "there is no interface 'eth9', only lo, eth0.7, tun0"
-    );
+    assert_eq!(unknown, "there is no interface 'eth9', only lo, eth0.7, tun0");
 }
 
 #[test]

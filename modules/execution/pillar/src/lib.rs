@@ -133,32 +133,22 @@ mod pillar {
         base: Option<&Value>,
     ) -> Result<Value> {
         let selector = find(pillar, ":")?;
-        Ok(merge::filter_by(
-            lookup_dict,
-            selector.as_ref(),
-            merge,
-            default,
-            base,
-        )?)
+        Ok(merge::filter_by(lookup_dict, selector.as_ref(), merge, default, base)?)
     }
 
     fn find(key: &str, delimiter: &str) -> Result<Option<Value>> {
         match delimiter {
             // To the host, the empty key is everything.
             ":" if !key.is_empty() => pillar::get(key),
-            _ => Ok(Value::from(pillar::all()?)
-                .traverse(key, delimiter)
-                .cloned()),
+            _ => Ok(Value::from(pillar::all()?).traverse(key, delimiter).cloned()),
         }
     }
 
     fn types_of(value: Value) -> Value {
         match value {
-            Value::Map(map) => Value::Map(
-                map.into_iter()
-                    .map(|(key, value)| (key, types_of(value)))
-                    .collect(),
-            ),
+            Value::Map(map) => {
+                Value::Map(map.into_iter().map(|(key, value)| (key, types_of(value))).collect())
+            }
             Value::List(items) => items.into_iter().map(types_of).collect(),
             Value::Null => "<NoneType>".into(),
             Value::Bool(_) => "<bool>".into(),

@@ -31,10 +31,7 @@ impl Manager for Apt {
             else {
                 return None;
             };
-            let is_there = matches!(
-                status,
-                "installed" | "triggers-awaited" | "triggers-pending"
-            );
+            let is_there = matches!(status, "installed" | "triggers-awaited" | "triggers-pending");
             let is_wanted = match wanted {
                 State::Installed => is_there,
                 State::Removed => status == "config-files",
@@ -127,11 +124,7 @@ impl Manager for Apt {
         {
             return Ok(sources.into());
         }
-        let report = text(
-            unattended(Command::new("apt-get"))
-                .args(["-q", "update"])
-                .run()?,
-        )?;
+        let report = text(unattended(Command::new("apt-get")).args(["-q", "update"]).run()?)?;
         for (step, source) in report.lines().filter_map(|line| line.split_once(' ')) {
             let sizeless = source.rsplit_once(" [").filter(|_| source.ends_with("B]"));
             let source = sizeless.map_or(source, |(source, _)| source);
@@ -194,14 +187,8 @@ fn transaction(verb: &str, options: &Options) -> Result<Command> {
         (options.reinstall, "--reinstall"),
         (options.downloadonly, "--download-only"),
         (options.only_upgrade, "--only-upgrade"),
-        (
-            options.install_recommends == Some(true),
-            "--install-recommends",
-        ),
-        (
-            options.install_recommends == Some(false),
-            "--no-install-recommends",
-        ),
+        (options.install_recommends == Some(true), "--install-recommends"),
+        (options.install_recommends == Some(false), "--no-install-recommends"),
     ];
     Ok(unattended(detached("apt-get")?)
         .args([verb, "-q", "-y", NO_REGEX])
@@ -224,19 +211,12 @@ fn unattended(command: Command) -> Command {
 }
 
 fn upgrade_verb(options: &Options) -> &'static str {
-    if options.dist_upgrade {
-        "dist-upgrade"
-    } else {
-        "upgrade"
-    }
+    if options.dist_upgrade { "dist-upgrade" } else { "upgrade" }
 }
 
 fn release(options: &Options) -> Result<Option<String>> {
     let is_plain = options.enablerepo.or(options.disablerepo).is_none();
-    ensure!(
-        is_plain,
-        "enablerepo and disablerepo are for dnf; apt takes fromrepo"
-    );
+    ensure!(is_plain, "enablerepo and disablerepo are for dnf; apt takes fromrepo");
     Ok((options.fromrepo).map(|release| format!("-oAPT::Default-Release={release}")))
 }
 

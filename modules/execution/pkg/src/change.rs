@@ -14,11 +14,7 @@ pub fn refresh_db(
     #[default(0)] cache_valid_time: u64,
     #[default(false)] failhard: bool,
 ) -> Result<Value> {
-    manager()?.refresh(&Options {
-        cache_valid_time,
-        failhard,
-        ..Options::default()
-    })
+    manager()?.refresh(&Options { cache_valid_time, failhard, ..Options::default() })
 }
 
 /// Install or upgrade the packages in `name`, in `pkgs` (names and {name: version}), or in
@@ -80,9 +76,7 @@ pub fn install(
     if reinstall && !downloadonly {
         let installed = manager.list(State::Installed)?;
         for Target { name, .. } in targets.iter().filter(|it| installed.contains_key(&it.name)) {
-            changes
-                .entry(name.into())
-                .or_insert(change(name, &installed, &installed));
+            changes.entry(name.into()).or_insert(change(name, &installed, &installed));
         }
     }
     Ok(changes)
@@ -169,9 +163,7 @@ pub fn autoremove(
 ) -> Result<Value> {
     let manager = manager()?;
     Ok(match list_only {
-        true => BTreeSet::from_iter(manager.orphans()?)
-            .into_iter()
-            .collect(),
+        true => BTreeSet::from_iter(manager.orphans()?).into_iter().collect(),
         false => watch(manager, || manager.autoremove(purge))?.into(),
     })
 }
@@ -207,16 +199,11 @@ fn watch(manager: &dyn Manager, action: impl FnOnce() -> Result<()>) -> Result<M
 fn changes(before: &Inventory, after: &Inventory) -> Map {
     let names = BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter();
     let changed = names.filter(|name| before.get(*name) != after.get(*name));
-    changed
-        .map(|name| (name.into(), change(name, before, after)))
-        .collect()
+    changed.map(|name| (name.into(), change(name, before, after))).collect()
 }
 
 fn change(name: &str, before: &Inventory, after: &Inventory) -> Value {
-    let versions = |inventory: &Inventory| {
-        inventory
-            .get(name)
-            .map_or(String::new(), |all| all.join(","))
-    };
+    let versions =
+        |inventory: &Inventory| inventory.get(name).map_or(String::new(), |all| all.join(","));
     map! { "old" => versions(before), "new" => versions(after) }.into()
 }

@@ -30,9 +30,7 @@ impl Manager for Dnf {
     }
 
     fn available_versions(&self, name: &str, options: &Options) -> Result<Vec<String>> {
-        Ok(packages(repoquery(options).arg(name))?
-            .remove(name)
-            .unwrap_or_default())
+        Ok(packages(repoquery(options).arg(name))?.remove(name).unwrap_or_default())
     }
 
     fn upgrades(&self, options: &Options) -> Result<Inventory> {
@@ -45,10 +43,7 @@ impl Manager for Dnf {
     }
 
     fn owner(&self, path: &str) -> Result<String> {
-        let found = process::run(
-            "rpm",
-            ["--query", r"--queryformat=%{name}\n", "--file", path],
-        )?;
+        let found = process::run("rpm", ["--query", r"--queryformat=%{name}\n", "--file", path])?;
         let owners = text(found).unwrap_or_default();
         Ok(owners.lines().next().unwrap_or_default().to_owned())
     }
@@ -79,9 +74,7 @@ impl Manager for Dnf {
     fn refresh(&self, options: &Options) -> Result<Value> {
         let check =
             Command::new("dnf").args(["check-update", "--refresh", "--quiet", "--assumeyes"]);
-        let strict = options
-            .failhard
-            .then_some("--setopt=*.skip_if_unavailable=False");
+        let strict = options.failhard.then_some("--setopt=*.skip_if_unavailable=False");
         match check.args(strict).args(repositories(options)).run()? {
             output if output.status == UPDATES_AVAILABLE => Ok(true.into()),
             output => text(output).map(|_| Value::Null),
@@ -108,11 +101,7 @@ impl Manager for Dnf {
     }
 
     fn remove(&self, targets: &[Target], _purge: bool) -> Result<()> {
-        transact(
-            "remove",
-            targets.iter().map(word).collect(),
-            &Options::default(),
-        )
+        transact("remove", targets.iter().map(word).collect(), &Options::default())
     }
 
     fn upgrade(&self, options: &Options) -> Result<()> {
@@ -152,9 +141,7 @@ fn repositories(options: &Options) -> impl Iterator<Item = String> {
         None => (options.disablerepo, options.enablerepo),
     };
     let disable = disable.map(|names| format!("--disablerepo={names}"));
-    disable
-        .into_iter()
-        .chain(enable.map(|names| format!("--enablerepo={names}")))
+    disable.into_iter().chain(enable.map(|names| format!("--enablerepo={names}")))
 }
 
 /// Reads a query's answer in [`FORMAT`].
@@ -175,11 +162,7 @@ fn packages(query: Command) -> Result<Inventory> {
 
 fn word(target: &Target) -> String {
     let is_known = |(_, arch): &(&str, &str)| ARCHITECTURES.split(' ').any(|known| known == *arch);
-    match (
-        &target.file,
-        &target.version,
-        target.name.rsplit_once('.').filter(is_known),
-    ) {
+    match (&target.file, &target.version, target.name.rsplit_once('.').filter(is_known)) {
         (Some(file), ..) => file.path.clone(),
         (None, None, _) => target.name.clone(),
         (None, Some(version), Some((name, arch))) => format!("{name}-{version}.{arch}"),

@@ -26,14 +26,8 @@ fn set_held(name: Option<&str>, pkgs: &Value, wanted: bool) -> Result<Map> {
             manager.set_held(&name, wanted)?;
         }
         let (changes, outcome) = match (was_held, wanted) {
-            (false, true) => (
-                map! { "old" => "install", "new" => "hold" },
-                "now being held",
-            ),
-            (true, false) => (
-                map! { "old" => "hold", "new" => "install" },
-                "no longer being held",
-            ),
+            (false, true) => (map! { "old" => "install", "new" => "hold" }, "now being held"),
+            (true, false) => (map! { "old" => "hold", "new" => "install" }, "no longer being held"),
             (true, true) => (Map::new(), "already set to be held"),
             (false, false) => (Map::new(), "already set not to be held"),
         };

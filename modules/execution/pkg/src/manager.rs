@@ -86,17 +86,8 @@ pub fn detached(program: &str) -> Result<Command> {
 /// What a program printed, or an error in its own words.
 pub fn text(output: Output) -> Result<String> {
     let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    let complaint = if stderr.trim().is_empty() {
-        &stdout
-    } else {
-        &stderr
-    };
-    ensure!(
-        output.success(),
-        "{} (status {})",
-        complaint.trim(),
-        output.status
-    );
+    let complaint = if stderr.trim().is_empty() { &stdout } else { &stderr };
+    ensure!(output.success(), "{} (status {})", complaint.trim(), output.status);
     Ok(stdout.into_owned())
 }
 

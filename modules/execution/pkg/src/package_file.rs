@@ -15,10 +15,7 @@ impl PackageFile {
     /// `source` is an absolute path, or a URL that `cp` can fetch.
     pub fn fetch(source: String, saltenv: &str, manager: &dyn Manager) -> Result<Self> {
         if source.starts_with('/') {
-            return Ok(Self {
-                path: source,
-                is_download: false,
-            });
+            return Ok(Self { path: source, is_download: false });
         }
         ensure!(
             source.contains("://"),
@@ -27,10 +24,7 @@ impl PackageFile {
         // The minion's cache names files by their hash, and both managers insist on an extension.
         let path = manager.download_path(&format!("brine-{}", time::now().as_nanos()));
         let download = Call::new("cp.get_url").arg(source).arg(path).arg(saltenv);
-        Ok(Self {
-            path: download.keyword("makedirs", true).run()?,
-            is_download: true,
-        })
+        Ok(Self { path: download.keyword("makedirs", true).run()?, is_download: true })
     }
 }
 

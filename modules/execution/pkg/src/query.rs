@@ -56,21 +56,14 @@ pub fn latest_version(
         return Ok("".into());
     }
     names.iter().try_for_each(|name| checked(name).map(drop))?;
-    let options = Options {
-        fromrepo,
-        enablerepo,
-        disablerepo,
-        cache_valid_time,
-        ..Options::default()
-    };
+    let options =
+        Options { fromrepo, enablerepo, disablerepo, cache_valid_time, ..Options::default() };
     let manager = manager()?;
     if refresh {
         manager.refresh(&options)?;
     }
-    let (installed, candidates) = (
-        manager.list(State::Installed)?,
-        manager.candidates(names, &options)?,
-    );
+    let (installed, candidates) =
+        (manager.list(State::Installed)?, manager.candidates(names, &options)?);
     let mut latest = Map::new();
     for name in names {
         let mut candidate = candidates.get(name).and_then(|versions| versions.last());
@@ -136,11 +129,7 @@ pub fn owner(#[variadic] paths: &[String]) -> Result<Value> {
         ensure!(path.starts_with('/'), "'{path}' is no absolute path");
         owners.insert(path.into(), manager.owner(path)?.into());
     }
-    Ok(if paths.is_empty() {
-        "".into()
-    } else {
-        one_or_all(owners)
-    })
+    Ok(if paths.is_empty() { "".into() } else { one_or_all(owners) })
 }
 
 /// List the files of the named packages, or of all.
@@ -167,16 +156,9 @@ fn files(mut packages: Vec<String>) -> Result<BTreeMap<String, Vec<String>>> {
 
 fn show(inventory: Inventory, as_lists: bool) -> Map {
     let versions = |list: Vec<String>| {
-        if as_lists {
-            list.into()
-        } else {
-            list.join(",").into()
-        }
+        if as_lists { list.into() } else { list.join(",").into() }
     };
-    inventory
-        .into_iter()
-        .map(|(name, list)| (name.into(), versions(list)))
-        .collect()
+    inventory.into_iter().map(|(name, list)| (name.into(), versions(list))).collect()
 }
 
 fn one_or_all(mut answers: Map) -> Value {

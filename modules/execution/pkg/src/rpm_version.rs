@@ -17,9 +17,7 @@ enum Segment<'a> {
 pub fn compare(one: &str, other: &str) -> Ordering {
     let pairs = parts(one).zip(parts(other));
     let mut orders = pairs.map(|(one, other)| segments(one).cmp(&segments(other)));
-    orders
-        .find(|order| order.is_ne())
-        .unwrap_or(Ordering::Equal)
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 fn parts(text: &str) -> impl Iterator<Item = &str> {

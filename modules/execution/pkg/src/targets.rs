@@ -18,15 +18,11 @@ pub struct Target {
 pub fn named(name: Option<&str>, version: Option<&str>, pkgs: &Value) -> Result<Vec<Target>> {
     match (name, pkgs) {
         (None, Value::Null) => bail!("name a package, or several in pkgs"),
-        (Some(names), Value::Null) => (names
-            .split(',')
-            .map(|name| Target::new(name.trim(), version)))
-        .collect(),
+        (Some(names), Value::Null) => {
+            (names.split(',').map(|name| Target::new(name.trim(), version))).collect()
+        }
         _ => {
-            ensure!(
-                version.is_none(),
-                "with pkgs, give each version as {{name: version}}"
-            );
+            ensure!(version.is_none(), "with pkgs, give each version as {{name: version}}");
             let target =
                 |(name, version): (String, Option<String>)| Target::new(&name, version.as_deref());
             pairs(pkgs)?.into_iter().map(target).collect()
@@ -39,10 +35,7 @@ pub fn fetched(sources: &Value, saltenv: &str, manager: &dyn Manager) -> Result<
     let fetch = |(name, source): (String, Option<String>)| {
         let source = source.with_context(|| format!("give the source as {{{name}: path}}"))?;
         let file = Some(PackageFile::fetch(source, saltenv, manager)?);
-        Ok(Target {
-            file,
-            ..Target::new(&name, None)?
-        })
+        Ok(Target { file, ..Target::new(&name, None)? })
     };
     pairs(sources)?.into_iter().map(fetch).collect()
 }
@@ -62,9 +55,7 @@ impl Target {
         let wanted = self.version.as_deref().unwrap_or("*");
         let fits = |version: &str| glob::matches(wanted, version);
         let upstream = |version| str::rsplit_once(version, '-').map(|(upstream, _)| upstream);
-        versions
-            .iter()
-            .any(|version| fits(version) || upstream(version).is_some_and(fits))
+        versions.iter().any(|version| fits(version) || upstream(version).is_some_and(fits))
     }
 
     /// Turns a version such as `>=1.2` into the newest available one that satisfies it.
@@ -74,10 +65,7 @@ impl Target {
         options: &Options,
         ignore_epoch: bool,
     ) -> Result<()> {
-        let Some(range) = self
-            .version
-            .take_if(|version| version.starts_with(['<', '>']))
-        else {
+        let Some(range) = self.version.take_if(|version| version.starts_with(['<', '>'])) else {
             return Ok(());
         };
         let (relation, bound) =
@@ -93,11 +81,7 @@ impl Target {
                 self.version = Some(version);
             }
         }
-        ensure!(
-            self.version.is_some(),
-            "no available version of {} is {range}",
-            self.name
-        );
+        ensure!(self.version.is_some(), "no available version of {} is {range}", self.name);
         Ok(())
     }
 }

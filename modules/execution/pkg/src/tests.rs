@@ -53,9 +53,7 @@ fn a_failure_half_way_says_what_changed() {
         )
         .command(&LIST, INSTALLED)
         .command(&LIST, &*INSTALLED.replace("i686 2.34", "i686 2.35"));
-    let install = Call::new("install")
-        .arg("glibc.i686")
-        .keyword("version", "2.35-1");
+    let install = Call::new("install").arg("glibc.i686").keyword("version", "2.35-1");
     let expected = "after the changes {'glibc.i686': {'old': '2.34-1', 'new': '2.35-1'}}: \
                     Error: scriptlet failed (status 1)";
     assert_eq!(host.call(install).unwrap_err().to_string(), expected);
@@ -73,14 +71,8 @@ fn dpkg_states_and_foreign_architectures() {
         .command(&["dpkg-query", "--show", format], table);
     let installed = map! { "doomed" => "1", "libc6" => "2.36", "libc6:armhf" => "2.35" };
     assert_eq!(pkg::list_pkgs(false, false, false), Ok(installed));
-    assert_eq!(
-        pkg::list_pkgs(false, true, false),
-        Ok(map! { "gone" => "1" })
-    );
-    assert_eq!(
-        pkg::list_pkgs(false, false, true),
-        Ok(map! { "doomed" => "1" })
-    );
+    assert_eq!(pkg::list_pkgs(false, true, false), Ok(map! { "gone" => "1" }));
+    assert_eq!(pkg::list_pkgs(false, false, true), Ok(map! { "doomed" => "1" }));
 }
 
 #[test]
@@ -102,10 +94,7 @@ fn rpm_versions_sort_as_rpm_sorts_them() {
     for (index, older) in ascending.iter().enumerate() {
         for newer in &ascending[index + 1..] {
             assert_eq!(rpm_version::compare(older, newer), Less, "{older} {newer}");
-            assert!(
-                rpm_version::compare(newer, older).is_gt(),
-                "{newer} {older}"
-            );
+            assert!(rpm_version::compare(newer, older).is_gt(), "{newer} {older}");
         }
     }
     for (one, other) in [("1.01", "0:1_1"), ("1.0", "1.0-5"), ("1é2", "1.2")] {

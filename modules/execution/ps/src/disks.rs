@@ -71,10 +71,9 @@ pub fn disk_io_counters(device: Option<&str>) -> Result<Value> {
     // Whole disks only, or each partition would count twice.
     let devices: Vec<_> = match device {
         Some(device) => vec![device.to_owned()],
-        None => (files::list("/sys/block")?
-            .iter()
-            .map(|disk| disk.name.replace('!', "/")))
-        .collect(),
+        None => {
+            (files::list("/sys/block")?.iter().map(|disk| disk.name.replace('!', "/"))).collect()
+        }
     };
     let is_wanted = |line: &&str| {
         let name = line.split_whitespace().nth(2);
@@ -84,22 +83,11 @@ pub fn disk_io_counters(device: Option<&str>) -> Result<Value> {
     let rows: Vec<[u64; 13]> = table.lines().filter(is_wanted).map(numbers).collect();
     let sum = |column: usize| rows.iter().map(|row| row[column]).sum::<u64>();
     let counters = COUNTERS.map(|(name, column, unit)| (name.into(), (sum(column) * unit).into()));
-    Ok(if rows.is_empty() {
-        false.into()
-    } else {
-        Map::from(counters).into()
-    })
+    Ok(if rows.is_empty() { false.into() } else { Map::from(counters).into() })
 }
 
 /// The kernel escapes these four characters in its table of mounts.
 fn unescape(path: &str) -> String {
-    let escapes = [
-        (r"\040", " "),
-        (r"\011", "\t"),
-        (r"\012", "\n"),
-        (r"\134", r"\"),
-    ];
-    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| {
-        path.replace(code, plain)
-    })
+    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| path.replace(code, plain))
 }

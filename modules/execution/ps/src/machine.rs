@@ -33,10 +33,7 @@ pub fn cpu_times(#[default(false)] per_cpu: bool) -> Result<Value> {
         let times = ticks.map(seconds).map(Value::from);
         Map::from_iter(CPU_COLUMNS.split(' ').map(Value::from).zip(times)).into()
     };
-    Ok(each_or_all(
-        per_cpu,
-        ticks(per_cpu)?.into_iter().map(describe),
-    ))
+    Ok(each_or_all(per_cpu, ticks(per_cpu)?.into_iter().map(describe)))
 }
 
 /// Measure how busy the processors are during `interval` seconds, together or `per_cpu`.
@@ -53,10 +50,7 @@ pub fn cpu_percent(
         let (total, [_, _, _, idle, waiting, ..]) = (spent.iter().sum(), spent);
         percent(total - idle - waiting, total).into()
     };
-    Ok(each_or_all(
-        per_cpu,
-        before.into_iter().zip(ticks(per_cpu)?).map(load),
-    ))
+    Ok(each_or_all(per_cpu, before.into_iter().zip(ticks(per_cpu)?).map(load)))
 }
 
 /// Return the size and use of memory, in bytes.
@@ -109,10 +103,7 @@ pub fn boot_time(time_format: Option<&str>) -> Result<Value> {
     let Some(format) = time_format else {
         return Ok(booted()?.into());
     };
-    let text = output(
-        "date",
-        &["-d", &format!("@{}", booted()?), &format!("+{format}")],
-    )?;
+    let text = output("date", &["-d", &format!("@{}", booted()?), &format!("+{format}")])?;
     Ok(text.strip_suffix('\n').into())
 }
 
@@ -126,11 +117,7 @@ pub fn network_io_counters(interface: Option<&str>) -> Result<Value> {
         .collect();
     let sum = |column: usize| rows.iter().map(|row| row[column]).sum::<u64>();
     let counters = TRAFFIC_COLUMNS.map(|(name, column)| (name.into(), sum(column).into()));
-    Ok(if rows.is_empty() {
-        false.into()
-    } else {
-        Map::from(counters).into()
-    })
+    Ok(if rows.is_empty() { false.into() } else { Map::from(counters).into() })
 }
 
 pub fn booted() -> Result<u64> {
@@ -147,9 +134,5 @@ fn ticks(per_cpu: bool) -> Result<Vec<Ticks>> {
 }
 
 fn each_or_all(per_cpu: bool, mut rows: impl Iterator<Item = Value>) -> Value {
-    if per_cpu {
-        rows.collect()
-    } else {
-        rows.next().into()
-    }
+    if per_cpu { rows.collect() } else { rows.next().into() }
 }

@@ -39,9 +39,7 @@ impl Process {
 
     pub fn ids() -> Result<Vec<u32>> {
         let entries = files::list("/proc")?.into_iter();
-        let mut ids: Vec<_> = entries
-            .filter_map(|entry| entry.name.parse().ok())
-            .collect();
+        let mut ids: Vec<_> = entries.filter_map(|entry| entry.name.parse().ok()).collect();
         ids.sort_unstable();
         Ok(ids)
     }
@@ -53,9 +51,7 @@ impl Process {
             Err(_) => return Ok(None),
         };
         // A name can hold spaces and parentheses.
-        let parts = stat
-            .split_once('(')
-            .and_then(|(_, rest)| rest.rsplit_once(')'));
+        let parts = stat.split_once('(').and_then(|(_, rest)| rest.rsplit_once(')'));
         Ok(parts.map(|(name, rest)| Self {
             pid,
             short_name: name.to_owned(),
@@ -97,10 +93,7 @@ impl Process {
     /// The real, effective and saved id. `label` is `Uid:` or `Gid:`.
     pub fn owners(&self, label: &str) -> Option<[u64; 3]> {
         let status = self.file("status");
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix(label))
-            .map(numbers)
+        status.lines().find_map(|line| line.strip_prefix(label)).map(numbers)
     }
 
     pub fn username(&self) -> Result<Option<String>> {
@@ -145,18 +138,12 @@ impl Process {
             "ppid" => self.number(PARENT).into(),
             "name" => self.name().into(),
             "cmdline" => self.command_line().into(),
-            "exe" | "cwd" => files::read_link(&format!("/proc/{}/{name}", self.pid))
-                .ok()
-                .into(),
+            "exe" | "cwd" => files::read_link(&format!("/proc/{}/{name}", self.pid)).ok().into(),
             "status" => self.status().into(),
             "username" => self.username()?.into(),
             "uids" => self.owners("Uid:").map(Vec::from).into(),
             "gids" => self.owners("Gid:").map(Vec::from).into(),
-            "nice" => (self
-                .columns
-                .get(NICE)
-                .and_then(|nice| nice.parse::<i32>().ok()))
-            .into(),
+            "nice" => (self.columns.get(NICE).and_then(|nice| nice.parse::<i32>().ok())).into(),
             "num_threads" => self.number(THREADS).into(),
             "create_time" => self.create_time()?.into(),
             "cpu_times" => self.cpu_times().into_values().collect(),

@@ -53,12 +53,8 @@ pub fn top(#[default(5)] num_processes: usize, #[default(3)] interval: f64) -> R
 /// List the processes in a state, such as running, sleeping or zombie.
 #[function(read_only)]
 pub fn status(status: &str) -> Result<Vec<Map>> {
-    let found = Process::all()?
-        .into_iter()
-        .filter(|it| it.status() == status);
-    Ok(found
-        .map(|it| map! { "pid" => it.pid, "name" => it.name() })
-        .collect())
+    let found = Process::all()?.into_iter().filter(|it| it.status() == status);
+    Ok(found.map(|it| map! { "pid" => it.pid, "name" => it.name() }).collect())
 }
 
 /// List the ids of the processes whose name, or with `full` whose command line, holds `pattern`.
@@ -72,24 +68,15 @@ pub fn pgrep(
     let mut processes = Process::all()?;
     if let Some(user) = user {
         let wanted = account(user)?.map(|(_, uid)| uid).or(user.parse().ok());
-        processes.retain(|it| {
-            it.owners("Uid:")
-                .is_some_and(|[uid, ..]| Some(uid) == wanted)
-        });
+        processes.retain(|it| it.owners("Uid:").is_some_and(|[uid, ..]| Some(uid) == wanted));
     }
     let text = |it: &Process| {
-        if full {
-            it.command_line().join(" ")
-        } else {
-            it.name()
-        }
+        if full { it.command_line().join(" ") } else { it.name() }
     };
     let texts: Vec<_> = processes.iter().map(text).collect();
     let found = match pattern_is_regex {
         true => search(pattern, &texts)?,
-        false => (0..texts.len())
-            .filter(|&at| texts[at].contains(pattern))
-            .collect(),
+        false => (0..texts.len()).filter(|&at| texts[at].contains(pattern)).collect(),
     };
     let ids: Vec<_> = found.into_iter().map(|at| processes[at].pid).collect();
     Ok(Some(ids).filter(|ids| !ids.is_empty()))
@@ -131,10 +118,7 @@ pub fn pkill(
     #[default("15")] signal: &str,
     #[default(false)] full: bool,
 ) -> Result<Option<Map>> {
-    ensure!(
-        !pattern.trim().is_empty(),
-        "an empty pattern would match every process"
-    );
+    ensure!(!pattern.trim().is_empty(), "an empty pattern would match every process");
     let host: u32 = files::read_link("/proc/self")?.parse()?;
     let mut killed = Vec::new();
     for pid in pgrep(pattern, user, full, false)?.unwrap_or_default() {
@@ -149,24 +133,12 @@ pub fn pkill(
 /// The indexes of the texts that match. PCRE reads nearly all of Python's syntax, and keeps a
 /// regex engine out of the module.
 fn search(pattern: &str, texts: &[String]) -> Result<Vec<usize>> {
-    let lines: String = texts
-        .iter()
-        .map(|text| text.replace('\n', " ") + "\n")
-        .collect();
-    let found = (Command::new("grep")
-        .args(["-anP", "-e", pattern])
-        .stdin(lines))
-    .run()?;
+    let lines: String = texts.iter().map(|text| text.replace('\n', " ") + "\n").collect();
+    let found = (Command::new("grep").args(["-anP", "-e", pattern]).stdin(lines)).run()?;
     if found.status == 1 {
         return Ok(Vec::new());
     }
     let found = found.check().context("the pattern is malformed")?;
-    let index = |line: &str| {
-        line.split_once(':')?
-            .0
-            .parse::<usize>()
-            .ok()?
-            .checked_sub(1)
-    };
+    let index = |line: &str| line.split_once(':')?.0.parse::<usize>().ok()?.checked_sub(1);
     Ok(found.stdout_text().lines().filter_map(index).collect())
 }

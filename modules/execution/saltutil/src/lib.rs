@@ -23,11 +23,7 @@ mod saltutil {
     #[function(read_only, immediate)]
     pub fn is_running(fun: &str) -> Result<Vec<Map>> {
         let is_wanted = |job: &Job| !job.queued && glob::matches(fun, &job.function);
-        Ok(minion::jobs()?
-            .into_iter()
-            .filter(is_wanted)
-            .map(describe)
-            .collect())
+        Ok(minion::jobs()?.into_iter().filter(is_wanted).map(describe).collect())
     }
 
     /// Describe a job that is running or queued. The answer is empty if there is none.
@@ -54,10 +50,7 @@ mod saltutil {
     #[function(immediate)]
     pub fn signal_job(jid: &str, sig: u8) -> Result<String> {
         let ends = [SIGINT, SIGKILL, SIGTERM].contains(&sig);
-        ensure!(
-            ends,
-            "a job is no process, and can only be ended: give signal 2, 9 or 15"
-        );
+        ensure!(ends, "a job is no process, and can only be ended: give signal 2, 9 or 15");
         Ok(match find(jid)? {
             Some(job) => end(&job, sig)?.unwrap_or_default(),
             None => String::new(),
@@ -105,11 +98,7 @@ mod saltutil {
 
     /// Refresh the modules. The list of files copied from salt://_modules is empty, since modules
     /// come from the master's registry.
-    #[function(
-        alias = "sync_states",
-        alias = "sync_returners",
-        alias = "sync_proxymodules"
-    )]
+    #[function(alias = "sync_states", alias = "sync_returners", alias = "sync_proxymodules")]
     pub fn sync_modules(
         _saltenv: Option<&str>,
         #[default(true)] _refresh: bool,
@@ -151,9 +140,7 @@ mod saltutil {
         let mut jobs = minion::jobs()?;
         // A queued job would start in the place that a running one leaves.
         jobs.sort_by_key(|job| !job.queued);
-        jobs.iter()
-            .filter_map(|job| end(job, signal).transpose())
-            .collect()
+        jobs.iter().filter_map(|job| end(job, signal).transpose()).collect()
     }
 
     fn describe(job: Job) -> Map {

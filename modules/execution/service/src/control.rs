@@ -68,11 +68,7 @@ pub fn enable(
     root: Option<&str>,
 ) -> Result<bool> {
     lift_masks(name, unmask, unmask_runtime, root)?;
-    relink(
-        Systemctl::new("enable").flag_if(no_block, "--no-block"),
-        name,
-        root,
-    )
+    relink(Systemctl::new("enable").flag_if(no_block, "--no-block"), name, root)
 }
 
 /// Keep a service from starting at boot.
@@ -85,21 +81,13 @@ pub fn disable(name: &str, #[default(false)] no_block: bool, root: Option<&str>)
 /// Keep a service from starting at all; with `runtime`, until the next boot.
 #[function]
 pub fn mask(name: &str, #[default(false)] runtime: bool, root: Option<&str>) -> Result<bool> {
-    relink(
-        Systemctl::new("mask").flag_if(runtime, "--runtime"),
-        name,
-        root,
-    )
+    relink(Systemctl::new("mask").flag_if(runtime, "--runtime"), name, root)
 }
 
 /// Undo `mask`.
 #[function]
 pub fn unmask(name: &str, #[default(false)] runtime: bool, root: Option<&str>) -> Result<bool> {
-    relink(
-        Systemctl::new("unmask").flag_if(runtime, "--runtime"),
-        name,
-        root,
-    )
+    relink(Systemctl::new("unmask").flag_if(runtime, "--runtime"), name, root)
 }
 
 /// Have systemd read all unit files again.
@@ -111,10 +99,7 @@ pub fn systemctl_reload() -> Result<bool> {
 fn act(verb: &str, name: &str, no_block: Option<bool>) -> Result<bool> {
     let unit = Unit::named(name)?;
     // If systemd cannot say, the action itself will report why.
-    if unit
-        .property("NeedDaemonReload")
-        .is_ok_and(|answer| answer == "yes")
-    {
+    if unit.property("NeedDaemonReload").is_ok_and(|answer| answer == "yes") {
         systemctl_reload()?;
     }
     // A minion that waited for its own end could never report it.
@@ -124,11 +109,7 @@ fn act(verb: &str, name: &str, no_block: Option<bool>) -> Result<bool> {
 }
 
 fn relink(command: Systemctl, name: &str, root: Option<&str>) -> Result<bool> {
-    command
-        .root(root)
-        .on(&Unit::named(name)?)
-        .text()
-        .map(|_| true)
+    command.root(root).on(&Unit::named(name)?).text().map(|_| true)
 }
 
 fn lift_masks(name: &str, lasting: bool, runtime: bool, root: Option<&str>) -> Result<()> {

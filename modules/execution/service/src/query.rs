@@ -18,9 +18,7 @@ pub fn status(name: &str, _sig: Option<&str>) -> Result<Value> {
     }
     let active = loaded(|state, _| matches!(state, "active" | "reloading"))?;
     let known = get_all(None)?;
-    let matching = known
-        .union(&active)
-        .filter(|unit| glob::matches(name, unit));
+    let matching = known.union(&active).filter(|unit| glob::matches(name, unit));
     let answers = matching.map(|unit| (unit.into(), active.contains(unit).into()));
     Ok(Map::from_iter(answers).into())
 }
@@ -63,14 +61,9 @@ pub fn masked(name: &str, #[default(false)] runtime: bool, root: Option<&str>) -
 /// Return a service's properties. They may hold its environment, so the result is not stored.
 #[function(read_only, sensitive)]
 pub fn show(name: &str, root: Option<&str>) -> Result<Map> {
-    let text = Systemctl::new("show")
-        .root(root)
-        .on(&Unit::named(name)?)
-        .text()?;
+    let text = Systemctl::new("show").root(root).on(&Unit::named(name)?).text()?;
     let pairs = text.lines().filter_map(|line| line.split_once('='));
-    Ok(pairs
-        .map(|(name, text)| (name.into(), property(name, text)))
-        .collect())
+    Ok(pairs.map(|(name, text)| (name.into(), property(name, text))).collect())
 }
 
 /// List all units that have a file. Services go without their suffix.
@@ -105,18 +98,13 @@ pub fn get_running() -> Result<BTreeSet<String>> {
 
 /// Whether systemd counts the unit as enabled, and its word for that.
 fn file_state(name: &str, root: Option<&str>) -> Result<(bool, String)> {
-    let output = Systemctl::new("is-enabled")
-        .root(root)
-        .on(&Unit::named(name)?)
-        .run()?;
+    let output = Systemctl::new("is-enabled").root(root).on(&Unit::named(name)?).run()?;
     Ok((output.success(), output.stdout_text().trim().to_owned()))
 }
 
 fn with_file(state: Option<&str>, root: Option<&str>) -> Result<BTreeSet<String>> {
     let command = Systemctl::new("list-unit-files").root(root);
-    units(command, |row| {
-        state.is_none() || row.first().copied() == state
-    })
+    units(command, |row| state.is_none() || row.first().copied() == state)
 }
 
 fn loaded(wanted: fn(&str, &str) -> bool) -> Result<BTreeSet<String>> {
@@ -138,14 +126,9 @@ fn units(command: Systemctl, wanted: impl Fn(&[&str]) -> bool) -> Result<BTreeSe
 }
 
 fn property(name: &str, text: &str) -> Value {
-    match text
-        .strip_prefix("{ ")
-        .and_then(|text| text.strip_suffix(" }"))
-    {
+    match text.strip_prefix("{ ").and_then(|text| text.strip_suffix(" }")) {
         Some(record) => {
-            let fields = record
-                .split(" ; ")
-                .filter_map(|field| field.split_once('='));
+            let fields = record.split(" ; ").filter_map(|field| field.split_once('='));
             Map::from_iter(fields.map(|(name, text)| (name.into(), text.trim().into()))).into()
         }
         None if matches!(name, "Before" | "After" | "Wants") => text.split_whitespace().collect(),

@@ -12,26 +12,19 @@ fn systemd<const N: usize>(answers: [(&str, Output); N]) -> Host {
         let line = format!("systemctl {arguments}");
         host.command(&line.split(' ').collect::<Vec<_>>(), output)
     };
-    answers
-        .into_iter()
-        .fold(Host::new(&service::MODULE), answer)
+    answers.into_iter().fold(Host::new(&service::MODULE), answer)
 }
 
 fn verbs(host: &Host) -> Vec<String> {
     let commands = host.commands().into_iter();
-    commands
-        .map(|command| command.arguments[0].clone())
-        .collect()
+    commands.map(|command| command.arguments[0].clone()).collect()
 }
 
 #[test]
 fn a_changed_unit_file_is_read_before_a_start() {
     let host = systemd([
         ("unmask -- app-1.2.service", "".into()),
-        (
-            "show --property=NeedDaemonReload --value -- app-1.2.service",
-            "yes\n".into(),
-        ),
+        ("show --property=NeedDaemonReload --value -- app-1.2.service", "yes\n".into()),
         ("daemon-reload", "".into()),
         ("start -- app-1.2.service", "".into()),
     ]);
@@ -42,16 +35,10 @@ fn a_changed_unit_file_is_read_before_a_start() {
 #[test]
 fn the_minion_does_not_wait_for_its_own_restart() {
     let host = systemd([
-        (
-            "show --property=NeedDaemonReload --value -- brine-minion.service",
-            "no\n".into(),
-        ),
+        ("show --property=NeedDaemonReload --value -- brine-minion.service", "no\n".into()),
         ("restart --no-block -- brine-minion.service", "".into()),
     ]);
-    assert_eq!(
-        service::restart("brine-minion", None, false, false),
-        Ok(true)
-    );
+    assert_eq!(service::restart("brine-minion", None, false, false), Ok(true));
     assert_eq!(verbs(&host), ["show", "restart"]);
 }
 
@@ -59,10 +46,7 @@ fn the_minion_does_not_wait_for_its_own_restart() {
 fn a_failure_names_its_cause() {
     let complaint = "Unit --all.service not found.";
     let host = systemd([
-        (
-            "show --property=NeedDaemonReload --value -- --all.service",
-            "no\n".into(),
-        ),
+        ("show --property=NeedDaemonReload --value -- --all.service", "no\n".into()),
         ("reload -- --all.service", exit(5, "", complaint)),
         ("stop -- --all.service", exit(5, "", complaint)),
     ]);
@@ -81,21 +65,13 @@ fn status_tells_stopped_from_unknown() {
     let _host = systemd([
         ("is-active -- websocket.service", "active\n".into()),
         ("is-active -- db.timer", exit(3, "inactive\n", "")),
-        (
-            "is-active -- db.service",
-            exit(1, "", "Failed to connect to bus: Host is down\n"),
-        ),
+        ("is-active -- db.service", exit(1, "", "Failed to connect to bus: Host is down\n")),
         ("list-unit-files --full --no-legend", files.into()),
         ("list-units --plain --full --no-legend", units.into()),
     ]);
     assert_eq!(service::status("websocket", None), Ok(true.into()));
     assert_eq!(service::status("db.timer", None), Ok(false.into()));
-    assert!(
-        service::status("db", None)
-            .unwrap_err()
-            .to_string()
-            .contains("Host is down")
-    );
+    assert!(service::status("db", None).unwrap_err().to_string().contains("Host is down"));
     let expected = map! { "web" => false, "web@" => false, "web@1" => true, "websocket" => true };
     assert_eq!(service::status("web*", None), Ok(expected.into()));
     assert_eq!(Vec::from_iter(service::get_running().unwrap()), ["web@1"]);
@@ -105,15 +81,9 @@ fn status_tells_stopped_from_unknown() {
 fn an_alias_is_as_enabled_as_its_unit() {
     let _host = systemd([
         ("is-enabled -- sshd.service", "alias\n".into()),
-        (
-            "show --property=Id --value -- sshd.service",
-            "ssh.service\n".into(),
-        ),
+        ("show --property=Id --value -- sshd.service", "ssh.service\n".into()),
         ("is-enabled -- ssh.service", exit(1, "disabled\n", "")),
-        (
-            "show --property=LoadState --value -- no.service",
-            "not-found\n".into(),
-        ),
+        ("show --property=LoadState --value -- no.service", "not-found\n".into()),
     ]);
     assert_eq!(service::enabled("sshd", None), Ok(false));
     assert_eq!(service::missing("no"), Ok(true));

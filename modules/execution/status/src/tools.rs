@@ -72,10 +72,7 @@ pub fn procs() -> Result<Map> {
     let entry = |line: &str| {
         let words: Vec<_> = line.split_whitespace().collect();
         let command = words.get(7..)?.join(" ");
-        Some((
-            words[1].into(),
-            map! { "user" => words[0], "cmd" => command }.into(),
-        ))
+        Some((words[1].into(), map! { "user" => words[0], "cmd" => command }.into()))
     };
     let listing = output("ps", &["-efHww"])?;
     Ok(listing.lines().skip(1).filter_map(entry).collect())
@@ -133,13 +130,6 @@ fn output(program: &str, arguments: &[&str]) -> Result<String> {
 
 /// The kernel escapes these four characters in its table of mounts.
 fn unescape(path: &str) -> String {
-    let escapes = [
-        (r"\040", " "),
-        (r"\011", "\t"),
-        (r"\012", "\n"),
-        (r"\134", r"\"),
-    ];
-    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| {
-        path.replace(code, plain)
-    })
+    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| path.replace(code, plain))
 }

@@ -27,26 +27,16 @@ mod template {
     ) -> Result<String> {
         let opts = Value::from(config::all()?);
         let own = || opts.get("saltenv")?.as_str().map(str::to_owned);
-        let environment = saltenv
-            .or_else(own)
-            .unwrap_or(DEFAULT_ENVIRONMENT.to_owned());
+        let environment = saltenv.or_else(own).unwrap_or(DEFAULT_ENVIRONMENT.to_owned());
         let mut variables = match name {
             Some(path) => sls::variables(&environment, "", path),
             None => map! { "saltenv" => &environment },
         };
         variables.extend(context.unwrap_or_default());
         let (grains, pillar) = (grains::all()?.into(), pillar::all()?.into());
-        let context = Context {
-            grains: &grains,
-            pillar: &pillar,
-            opts: &opts,
-            variables,
-        };
+        let context = Context { grains: &grains, pillar: &pillar, opts: &opts, variables };
         let mut minion = crate::Minion { environment };
-        Ok(
-            brine_render::render(name.unwrap_or("<text>"), text, &context, &mut minion)?
-                .into_text(),
-        )
+        Ok(brine_render::render(name.unwrap_or("<text>"), text, &context, &mut minion)?.into_text())
     }
 }
 
@@ -56,14 +46,8 @@ use brine_sdk::{ErrorKind, Map, Value, minion};
 use serde::Deserialize;
 
 /// A template may build a command line from data, so as in Salt no shell reads it unless asked.
-const SHELL_ON_REQUEST: [&str; 6] = [
-    "cmd.run",
-    "cmd.run_all",
-    "cmd.run_bg",
-    "cmd.run_stdout",
-    "cmd.run_stderr",
-    "cmd.retcode",
-];
+const SHELL_ON_REQUEST: [&str; 6] =
+    ["cmd.run", "cmd.run_all", "cmd.run_bg", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"];
 
 struct Minion {
     environment: String,
@@ -104,19 +88,10 @@ impl brine_render::Host for Minion {
         mut keywords: Map,
     ) -> Result<Value, String> {
         if SHELL_ON_REQUEST.contains(&function) {
-            keywords
-                .entry("python_shell".into())
-                .or_insert(false.into());
+            keywords.entry("python_shell".into()).or_insert(false.into());
         }
         let function = function.to_owned();
-        let reply = Call {
-            function,
-            positional,
-            keywords,
-        }
-        .reply();
-        reply
-            .map(|reply| reply.value)
-            .map_err(|error| error.to_string())
+        let reply = Call { function, positional, keywords }.reply();
+        reply.map(|reply| reply.value).map_err(|error| error.to_string())
     }
 }

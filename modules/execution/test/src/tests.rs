@@ -26,10 +26,7 @@ fn shows_arguments_as_python_would() {
 #[test]
 fn counts_fibonacci_numbers_as_far_as_they_fit() {
     let fib = |position| test::fib(position).map(|(number, _)| number.to_string());
-    assert_eq!(
-        [0, 1, 2, 10].map(|n| fib(n).unwrap()),
-        ["0", "1", "1", "55"]
-    );
+    assert_eq!([0, 1, 2, 10].map(|n| fib(n).unwrap()), ["0", "1", "1", "55"]);
     assert_eq!(fib(184).unwrap(), "127127879743834334146972278486287885163");
     assert!(fib(185).is_err());
 }

@@ -42,10 +42,7 @@ pub fn info(name: &str, root: Option<&str>) -> Result<Map> {
 #[function(read_only)]
 pub fn getent(#[default(false)] _refresh: bool, root: Option<&str>) -> Result<Vec<Map>> {
     let (accounts, groups) = (Account::all(root)?, Groups::read(root)?);
-    Ok(accounts
-        .iter()
-        .map(|it| it.describe(groups.of(it)))
-        .collect())
+    Ok(accounts.iter().map(|it| it.describe(groups.of(it))).collect())
 }
 
 /// List the names of all users.
@@ -59,11 +56,7 @@ pub fn list_users(root: Option<&str>) -> Result<BTreeSet<String>> {
 pub fn list_groups(name: &str) -> Result<BTreeSet<String>> {
     // A directory service may answer for one user though it lists no groups.
     let output = process::run("id", ["-Gnz", checked_name(name)?])?;
-    Ok(output
-        .stdout_text()
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect())
+    Ok(output.stdout_text().split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// Return the name of a user's primary group.
@@ -92,10 +85,7 @@ impl Account {
     }
 
     fn all(root: Option<&str>) -> Result<Vec<Self>> {
-        Ok(database("passwd", root)?
-            .lines()
-            .filter_map(Self::parse)
-            .collect())
+        Ok(database("passwd", root)?.lines().filter_map(Self::parse).collect())
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -154,10 +144,7 @@ impl Groups {
 
     fn of(&self, account: &Account) -> BTreeSet<String> {
         let joined = self.by_member.get(&account.name).into_iter().flatten();
-        joined
-            .chain(self.by_gid.get(&account.gid))
-            .cloned()
-            .collect()
+        joined.chain(self.by_gid.get(&account.gid)).cloned().collect()
     }
 }
 

@@ -34,9 +34,7 @@ pub fn add(
     let groups = group_names(&groups)?;
     // The group that `useradd` would make for the user exists already.
     let joins_namesake = usergroup != Some(true) && groups.iter().any(|group| group == name);
-    let gid = gid
-        .filter(|gid| !gid.is_empty())
-        .or(joins_namesake.then_some(name));
+    let gid = gid.filter(|gid| !gid.is_empty()).or(joins_namesake.then_some(name));
     let gecos = join_gecos([fullname, roomnumber, workphone, homephone, other])?;
     let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
     Tool::new("useradd", root)?
@@ -81,9 +79,7 @@ pub fn rename(name: &str, new_name: &str, root: Option<&str>) -> Result<bool> {
 /// Set a user's id.
 #[function]
 pub fn chuid(name: &str, uid: u32, root: Option<&str>) -> Result<bool> {
-    change(name, root, "uid", &uid.to_string(), |account| {
-        account.uid.to_string()
-    })
+    change(name, root, "uid", &uid.to_string(), |account| account.uid.to_string())
 }
 
 /// Set a user's primary group, by number or name.
@@ -163,9 +159,7 @@ fn set_gecos(name: &str, field: usize, text: &str, root: Option<&str>) -> Result
         return Ok(true);
     }
     let usermod = Tool::new("usermod", root)?;
-    usermod
-        .option("comment", Some(join_gecos(fields)?))?
-        .run_on(name)
+    usermod.option("comment", Some(join_gecos(fields)?))?.run_on(name)
 }
 
 /// Does nothing if the account has the value already.
@@ -179,9 +173,7 @@ fn change(
     if current(Account::existing(name, root)?) == value {
         return Ok(true);
     }
-    Tool::new("usermod", root)?
-        .option(option, Some(value))?
-        .run_on(name)
+    Tool::new("usermod", root)?.option(option, Some(value))?.run_on(name)
 }
 
 fn join_gecos(fields: [&str; 5]) -> Result<String> {
@@ -200,11 +192,6 @@ fn group_names(groups: &Value) -> Result<Vec<String>> {
         Value::List(names) => names.iter().map(Value::to_string).collect(),
         text => text.to_string().split(',').map(str::to_owned).collect(),
     };
-    let names = names
-        .iter()
-        .map(|name| name.trim())
-        .filter(|name| !name.is_empty());
-    names
-        .map(|name| checked_name(name).map(str::to_owned))
-        .collect()
+    let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+    names.map(|name| checked_name(name).map(str::to_owned)).collect()
 }

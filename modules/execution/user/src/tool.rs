@@ -21,10 +21,7 @@ impl Tool {
         let Some(value) = value.map(|value| value.to_string()) else {
             return Ok(self);
         };
-        ensure!(
-            fits_a_field(&value),
-            "{value:?} has a colon or a control character"
-        );
+        ensure!(fits_a_field(&value), "{value:?} has a colon or a control character");
         Ok(Self(self.0.arg(format!("--{name}={value}"))))
     }
 
@@ -41,18 +38,12 @@ impl Tool {
 
 pub fn checked_name(name: &str) -> Result<&str> {
     let is_name = !name.is_empty() && !name.starts_with('-') && !name.contains(',');
-    ensure!(
-        is_name && fits_a_field(name),
-        "{name:?} cannot be a user's or a group's name"
-    );
+    ensure!(is_name && fits_a_field(name), "{name:?} cannot be a user's or a group's name");
     Ok(name)
 }
 
 pub fn checked_root(root: &str) -> Result<&str> {
-    ensure!(
-        root.starts_with('/'),
-        "the root '{root}' is no absolute path"
-    );
+    ensure!(root.starts_with('/'), "the root '{root}' is no absolute path");
     Ok(root)
 }
 

@@ -159,10 +159,8 @@ impl Rule {
             Capability::Read | Capability::Write
                 if !is_plain_absolute(Path::new(pattern)) || pattern.contains('*') =>
             {
-                return Err(
-                    "name an absolute path without .. or *; a folder covers all below it"
-                        .to_owned(),
-                );
+                return Err("name an absolute path without .. or *; a folder covers all below it"
+                    .to_owned());
             }
             Capability::Run => run::check(pattern)?,
             Capability::Net => net::check(pattern)?,
@@ -170,10 +168,7 @@ impl Rule {
             _ => {}
         }
         let pattern = pattern.to_owned();
-        Ok(Self {
-            capability,
-            pattern,
-        })
+        Ok(Self { capability, pattern })
     }
 }
 
@@ -199,10 +194,7 @@ impl Access<'_> {
             Self::Call(function) => (Capability::Call, literal(function)),
             Self::Minion(service) => (Capability::Minion, service.to_string()),
         };
-        Rule {
-            capability,
-            pattern,
-        }
+        Rule { capability, pattern }
     }
 }
 
@@ -231,10 +223,8 @@ impl FromStr for Rule {
     type Err = InvalidRule;
 
     fn from_str(text: &str) -> Result<Self, InvalidRule> {
-        Self::parse(text).map_err(|problem| InvalidRule {
-            rule: text.chars().take(200).collect(),
-            problem,
-        })
+        Self::parse(text)
+            .map_err(|problem| InvalidRule { rule: text.chars().take(200).collect(), problem })
     }
 }
 

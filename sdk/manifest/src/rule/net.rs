@@ -45,10 +45,7 @@ impl<'a> Pattern<'a> {
             _ => (authority, None),
         };
         let is_name = |c: char| c.is_ascii_alphanumeric() || "-_.*".contains(c);
-        let host = match host
-            .strip_prefix('[')
-            .and_then(|host| host.strip_suffix(']'))
-        {
+        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
             Some(address) if address.parse::<IpAddr>().is_ok() => address,
             None if !host.is_empty() && host.chars().all(is_name) => host,
             _ => return Err(form()),

@@ -25,13 +25,7 @@ const SYSTEM_FOLDERS: &[&str] = &[
     "/var/spool/cron",
 ];
 
-const CREDENTIALS: &[&str] = &[
-    "/etc/brine",
-    "/etc/salt",
-    "/etc/shadow",
-    "/etc/ssh",
-    "/root",
-];
+const CREDENTIALS: &[&str] = &["/etc/brine", "/etc/salt", "/etc/shadow", "/etc/ssh", "/root"];
 
 /// Programs that run others, or change any file, given free arguments.
 const POWERFUL_PROGRAMS: &[&str] = &[

@@ -40,12 +40,7 @@ impl Pattern {
                 Some((name, value)) => variables.push((name.to_owned(), value.to_owned())),
                 None if is_located(&word) => {
                     let arguments = words.collect();
-                    return Ok(Self {
-                        variables,
-                        program: word,
-                        arguments,
-                        takes_more,
-                    });
+                    return Ok(Self { variables, program: word, arguments, takes_more });
                 }
                 None => return Err("name the program alone, or by its absolute path"),
             }
@@ -90,15 +85,9 @@ pub(super) fn covers(pattern: &str, command: &Invocation) -> bool {
 }
 
 pub(super) fn pattern_for(command: &Invocation) -> String {
-    let variables = command
-        .environment
-        .iter()
-        .map(|(name, _)| format!("{name}=*"));
+    let variables = command.environment.iter().map(|(name, _)| format!("{name}=*"));
     let more = (!command.arguments.is_empty()).then(|| MORE.to_owned());
-    let words: Vec<_> = variables
-        .chain([command.program.clone()])
-        .chain(more)
-        .collect();
+    let words: Vec<_> = variables.chain([command.program.clone()]).chain(more).collect();
     let narrow = words.join(" ");
     match covers(&narrow, command) && !narrow.contains(char::is_control) {
         true => narrow,

@@ -8,10 +8,8 @@ fn covers(rule: &str, access: Access) -> bool {
 }
 
 fn command(line: &str) -> Invocation {
-    let (variables, mut words): (Vec<_>, Vec<_>) = line
-        .split(' ')
-        .map(str::to_owned)
-        .partition(|word| word.contains('='));
+    let (variables, mut words): (Vec<_>, Vec<_>) =
+        line.split(' ').map(str::to_owned).partition(|word| word.contains('='));
     let split = |word: &String| word.split_once('=').map(|(a, b)| (a.into(), b.into()));
     Invocation {
         program: words.remove(0),
@@ -39,71 +37,26 @@ fn commands_must_match_in_every_part() {
         ("run:systemctl stop <unit>", "systemctl stop --root", false),
         ("run:systemctl stop <unit>", "systemctl stop a b", false),
         ("run:systemctl stop <unit>", "/tmp/systemctl stop a", false),
-        (
-            "run:systemctl stop <unit>",
-            "LD_PRELOAD=x systemctl stop a",
-            false,
-        ),
-        (
-            "run:MODE=* apt-get -y ...",
-            "MODE=quiet apt-get -y install vim",
-            true,
-        ),
+        ("run:systemctl stop <unit>", "LD_PRELOAD=x systemctl stop a", false),
+        ("run:MODE=* apt-get -y ...", "MODE=quiet apt-get -y install vim", true),
         ("run:MODE=* apt-get -y ...", "apt-get", false),
         ("run:/opt/tools/* ...", "/opt/tools/../../bin/sh", false),
     ] {
-        assert_eq!(
-            covers(rule, Access::Run(&command(line))),
-            expected,
-            "{rule} / {line}"
-        );
+        assert_eq!(covers(rule, Access::Run(&command(line))), expected, "{rule} / {line}");
     }
-    let inheriting = Invocation {
-        inherits_environment: true,
-        ..command("env")
-    };
+    let inheriting = Invocation { inherits_environment: true, ..command("env") };
     assert!(!covers("run:env", Access::Run(&inheriting)));
 }
 
 #[test]
 fn scheme_host_and_port_all_count() {
     for (rule, scheme, host, port, expected) in [
-        (
-            "net:https://*.example.com",
-            Scheme::Https,
-            "API.example.com",
-            443,
-            true,
-        ),
-        (
-            "net:https://*.example.com",
-            Scheme::Https,
-            "example.com.example.org",
-            443,
-            false,
-        ),
-        (
-            "net:https://example.com",
-            Scheme::Http,
-            "example.com",
-            443,
-            false,
-        ),
-        (
-            "net:https://example.com",
-            Scheme::Https,
-            "example.com",
-            8443,
-            false,
-        ),
+        ("net:https://*.example.com", Scheme::Https, "API.example.com", 443, true),
+        ("net:https://*.example.com", Scheme::Https, "example.com.example.org", 443, false),
+        ("net:https://example.com", Scheme::Http, "example.com", 443, false),
+        ("net:https://example.com", Scheme::Https, "example.com", 8443, false),
         ("net:tcp://[::1]:*", Scheme::Tcp, "0::1", 5, true),
-        (
-            "net:udp://127.0.0.1:53",
-            Scheme::Udp,
-            "::ffff:127.0.0.1",
-            53,
-            true,
-        ),
+        ("net:udp://127.0.0.1:53", Scheme::Udp, "::ffff:127.0.0.1", 53, true),
         ("net:tcp://1*:80", Scheme::Tcp, "127.0.0.1", 80, false),
     ] {
         let access = Access::Net(Endpoint { scheme, host, port });
@@ -147,21 +100,10 @@ fn a_part_that_would_not_be_enforced_is_refused() {
 #[test]
 fn marks_what_amounts_to_root() {
     let is_root = |rule: &str| rule.parse::<Rule>().unwrap().amounts_to_root();
-    for rule in [
-        "run:*",
-        "run:/bin/sh",
-        "run:python3.11 ...",
-        "write:/etc/app",
-        "read:/",
-    ] {
+    for rule in ["run:*", "run:/bin/sh", "run:python3.11 ...", "write:/etc/app", "read:/"] {
         assert!(is_root(rule), "{rule}");
     }
-    for rule in [
-        "run:uptime",
-        "run:systemctl list-units",
-        "write:/srv",
-        "read:/etc/hosts",
-    ] {
+    for rule in ["run:uptime", "run:systemctl list-units", "write:/srv", "read:/etc/hosts"] {
         assert!(!is_root(rule), "{rule}");
     }
 }

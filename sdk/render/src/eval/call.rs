@@ -54,9 +54,7 @@ impl Evaluator<'_> {
         written: &[Argument],
         scope: &Rc<Scope>,
     ) -> Result<Object> {
-        let special = callee
-            .special()
-            .ok_or_else(|| callee.mismatch("a function or a macro"))?;
+        let special = callee.special().ok_or_else(|| callee.mismatch("a function or a macro"))?;
         let arguments = self.arguments(written, scope)?;
         match special {
             Special::Macro(closure) => self.call_macro(closure, arguments),
@@ -105,15 +103,11 @@ impl Evaluator<'_> {
     }
 
     fn recurse(&mut self, state: &Loop, arguments: &Arguments) -> Result<Object> {
-        let closure = state
-            .recursion
-            .as_ref()
-            .ok_or("only a `recursive` loop can be called")?;
+        let closure = state.recursion.as_ref().ok_or("only a `recursive` loop can be called")?;
         let items = arguments.one()?;
         self.enter(closure.file)?;
         let output = self.capture(&mut |this| {
-            this.for_loop(&closure.code, &items, state.depth + 1, &closure.scope)
-                .map(drop)
+            this.for_loop(&closure.code, &items, state.depth + 1, &closure.scope).map(drop)
         })?;
         self.leave();
         Ok(output.text.into())
@@ -140,8 +134,7 @@ impl Evaluator<'_> {
     /// Puts the arguments into a macro's scope.
     fn pass(&self, code: &Macro, arguments: Arguments, scope: &Scope) -> Result<()> {
         let (macro_name, parameters) = (&code.name, &code.parameters);
-        self.heap
-            .visit(parameters.len().saturating_mul(arguments.named.len() + 8))?;
+        self.heap.visit(parameters.len().saturating_mul(arguments.named.len() + 8))?;
         let mut positional = arguments.positional.into_iter();
         for ((name, _), value) in parameters.iter().zip(&mut positional) {
             scope.set(name.clone(), value);

@@ -18,33 +18,27 @@ impl Evaluator<'_> {
                 self.at.line = *line;
                 self.variable(name, scope)
             }
-            Expr::List(items) => self
-                .evaluate_all(items, scope)
-                .and_then(|items| self.heap.list(items)),
-            Expr::Tuple(items) => self
-                .evaluate_all(items, scope)
-                .and_then(|items| self.heap.tuple(items)),
+            Expr::List(items) => {
+                self.evaluate_all(items, scope).and_then(|items| self.heap.list(items))
+            }
+            Expr::Tuple(items) => {
+                self.evaluate_all(items, scope).and_then(|items| self.heap.tuple(items))
+            }
             Expr::Dict(entries) => self.dict(entries, scope),
             Expr::Conditional(parts) => self.conditional(parts, scope),
             Expr::Chain(first, links) => self.chain(first, links, scope),
             Expr::Capture(body) => self.text_of(body, &scope.child()),
-            Expr::Macro(code) => self
-                .close(code, scope)
-                .map(|closure| Special::Macro(closure).into()),
-            Expr::Import {
-                template,
-                with_context,
-            } => self.import(template, *with_context, scope),
+            Expr::Macro(code) => {
+                self.close(code, scope).map(|closure| Special::Macro(closure).into())
+            }
+            Expr::Import { template, with_context } => self.import(template, *with_context, scope),
         };
         self.ascend();
         value
     }
 
     pub(super) fn text_of(&mut self, body: &Body, scope: &Rc<Scope>) -> Result<Object> {
-        Ok(self
-            .capture(&mut |this| this.run(body, scope).map(drop))?
-            .text
-            .into())
+        Ok(self.capture(&mut |this| this.run(body, scope).map(drop))?.text.into())
     }
 
     fn evaluate_all(&mut self, items: &[Expr], scope: &Rc<Scope>) -> Result<Vec<Object>> {
@@ -69,11 +63,7 @@ impl Evaluator<'_> {
         [condition, yes, no]: &[Expr; 3],
         scope: &Rc<Scope>,
     ) -> Result<Object> {
-        let chosen = if self.evaluate(condition, scope)?.truth()? {
-            yes
-        } else {
-            no
-        };
+        let chosen = if self.evaluate(condition, scope)?.truth()? { yes } else { no };
         self.evaluate(chosen, scope)
     }
 
@@ -83,9 +73,9 @@ impl Evaluator<'_> {
             self.at.line = *line;
             let found = match link {
                 Link::Attribute(name) => self.attribute(&value, name),
-                Link::Item(key) => self
-                    .evaluate(key, scope)
-                    .and_then(|key| self.item(&value, &key)),
+                Link::Item(key) => {
+                    self.evaluate(key, scope).and_then(|key| self.item(&value, &key))
+                }
                 _ => self.link(value, link, scope).map(Some),
             };
             value = self.settle(found, first, &links[..=index])?;
@@ -118,10 +108,9 @@ impl Evaluator<'_> {
             Link::And(right) if value.truth()? => self.evaluate(right, scope),
             Link::Or(right) if !value.truth()? => self.evaluate(right, scope),
             Link::Not => value.truth().map(|truth| Object::Bool(!truth)),
-            Link::Negate => value.float().and_then(|_| {
-                self.heap
-                    .binary(Operator::Multiply, &value, &Object::Int(-1))
-            }),
+            Link::Negate => value
+                .float()
+                .and_then(|_| self.heap.binary(Operator::Multiply, &value, &Object::Int(-1))),
             Link::And(_) | Link::Or(_) | Link::Attribute(_) | Link::Item(_) => Ok(value),
         }
     }
@@ -134,8 +123,7 @@ impl Evaluator<'_> {
         scope: &Rc<Scope>,
     ) -> Result<Object> {
         let arguments = self.arguments(arguments, scope)?;
-        self.filter(name, value, &arguments)?
-            .ok_or_else(|| format!("there is no filter `{name}`"))
+        self.filter(name, value, &arguments)?.ok_or_else(|| format!("there is no filter `{name}`"))
     }
 
     fn test_link(

@@ -83,36 +83,21 @@ impl<'a> Evaluator<'a> {
         };
         if let Err(message) = outcome {
             // The first caller is the start of the rendering itself.
-            let callers = self
-                .callers
-                .iter()
-                .rev()
-                .filter(|at| at.line > 0)
-                .map(place)
-                .collect();
-            return Err(Error {
-                place: place(&self.at),
-                message,
-                callers,
-            });
+            let callers = self.callers.iter().rev().filter(|at| at.line > 0).map(place).collect();
+            return Err(Error { place: place(&self.at), message, callers });
         }
         let mut output = std::mem::take(&mut self.output);
         if source.ends_with(['\n', '\r']) {
             output.text.push('\n');
         }
-        Ok(Rendered {
-            output,
-            files: self.files.iter().map(|file| file.name.clone()).collect(),
-        })
+        Ok(Rendered { output, files: self.files.iter().map(|file| file.name.clone()).collect() })
     }
 
     /// Goes a level deeper. The caller calls [`Self::ascend`] unless it fails.
     pub fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_RECURSION {
-            return Err(format!(
-                "macros, includes and tags nest more than {MAX_RECURSION} deep"
-            ));
+            return Err(format!("macros, includes and tags nest more than {MAX_RECURSION} deep"));
         }
         self.heap.steps(1)
     }

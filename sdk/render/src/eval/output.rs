@@ -15,10 +15,7 @@ pub(crate) struct Output {
 impl Output {
     /// Where the text's line `line` (from 1) was begun.
     pub fn origin(&self, line: usize) -> Option<Position> {
-        self.origins
-            .get(line.saturating_sub(1))
-            .or(self.origins.last())
-            .copied()
+        self.origins.get(line.saturating_sub(1)).or(self.origins.last()).copied()
     }
 }
 
@@ -47,10 +44,7 @@ impl Evaluator<'_> {
         &mut self,
         render: &mut dyn FnMut(&mut Self) -> Result<()>,
     ) -> Result<Output> {
-        let outer = (
-            mem::take(&mut self.output),
-            mem::take(&mut self.page.is_muted),
-        );
+        let outer = (mem::take(&mut self.output), mem::take(&mut self.page.is_muted));
         render(self)?;
         self.page.is_muted = outer.1;
         Ok(mem::replace(&mut self.output, outer.0))

@@ -23,10 +23,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn child(self: &Rc<Self>) -> Rc<Self> {
-        Rc::new(Self {
-            parent: Some(self.clone()),
-            ..Self::default()
-        })
+        Rc::new(Self { parent: Some(self.clone()), ..Self::default() })
     }
 
     pub fn set(&self, name: impl Into<Name>, value: Object) {
@@ -106,10 +103,7 @@ impl Evaluator<'_> {
 
     /// `scope`, for an object to hold on to.
     pub(super) fn hold(&mut self, scope: &Rc<Scope>) -> Result<Rc<Scope>> {
-        for scope in scope
-            .outward()
-            .take_while(|scope| !scope.is_captured.replace(true))
-        {
+        for scope in scope.outward().take_while(|scope| !scope.is_captured.replace(true)) {
             self.heap
                 .allocate(SCOPE_BYTES + scope.variables.borrow().len() * 2 * size_of::<Object>())?;
             self.captured.push(scope.clone());
@@ -123,10 +117,7 @@ impl Evaluator<'_> {
         for scope in scope.outward() {
             for (name, value) in scope.variables.borrow().iter() {
                 self.heap.visit(4)?;
-                copy.variables
-                    .borrow_mut()
-                    .entry(name.clone())
-                    .or_insert_with(|| value.clone());
+                copy.variables.borrow_mut().entry(name.clone()).or_insert_with(|| value.clone());
             }
         }
         Ok(Rc::new(copy))

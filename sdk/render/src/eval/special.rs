@@ -110,11 +110,7 @@ impl Evaluator<'_> {
     }
 
     fn salt_member(&self, module: &str, name: &str) -> Option<Object> {
-        let path = if module.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{module}.{name}")
-        };
+        let path = if module.is_empty() { name.to_owned() } else { format!("{module}.{name}") };
         (!path.contains('.') || self.has_salt_function(&path)).then(|| Special::Salt(path).into())
     }
 }

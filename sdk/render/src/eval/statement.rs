@@ -44,11 +44,9 @@ impl Evaluator<'_> {
             Tag::Print(value) => self.print(value, scope),
             Tag::Do(value) => self.evaluate(value, scope).map(drop),
             Tag::Set(target, value) => self.set(target, value, scope, scope),
-            Tag::Include {
-                template,
-                ignore_missing,
-                with_context,
-            } => self.include(template, *ignore_missing, *with_context, scope),
+            Tag::Include { template, ignore_missing, with_context } => {
+                self.include(template, *ignore_missing, *with_context, scope)
+            }
             Tag::From(module, names) => self.import_names(module, names, scope),
             Tag::Extends(template) => self.extend(template, scope),
             Tag::Block(block) => self.block_tag(block, scope),
@@ -145,24 +143,12 @@ impl Evaluator<'_> {
                 }
             }
         }
-        let recursion = code
-            .recursive
-            .then(|| self.close(code, scope))
-            .transpose()?;
+        let recursion = code.recursive.then(|| self.close(code, scope)).transpose()?;
         let (items, last_seen) = (self.heap.sequence(items)?, self.heap.sequence(Vec::new())?);
-        Ok(Rc::new(Loop {
-            items,
-            depth,
-            last_seen,
-            recursion,
-        }))
+        Ok(Rc::new(Loop { items, depth, last_seen, recursion }))
     }
 
     pub(super) fn close<T>(&mut self, code: &Rc<T>, scope: &Rc<Scope>) -> Result<Closure<T>> {
-        Ok(Closure {
-            code: code.clone(),
-            scope: self.hold(scope)?,
-            file: self.at.file,
-        })
+        Ok(Closure { code: code.clone(), scope: self.hold(scope)?, file: self.at.file })
     }
 }

@@ -40,17 +40,11 @@ impl Evaluator<'_> {
             Ok(template) => (template, None),
             Err(failure) => (Template::default(), Some(failure)),
         };
-        self.files.push(File {
-            name: name.to_owned(),
-            template: Rc::new(template),
-            module: None,
-        });
+        self.files.push(File { name: name.to_owned(), template: Rc::new(template), module: None });
         if let Some((line, message)) = failure {
             return Err(self.fail_at(Position { file, line }, message));
         }
-        self.heap
-            .allocate(source.len() * TREE_BYTES_PER_BYTE)
-            .map(|()| file)
+        self.heap.allocate(source.len() * TREE_BYTES_PER_BYTE).map(|()| file)
     }
 
     /// Blames a line in another file, with the current one as its caller.
@@ -83,13 +77,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn run_file(&mut self, file: u32, scope: Rc<Scope>) -> Result<()> {
-        let outer = mem::replace(
-            &mut self.page,
-            Page {
-                scope: scope.clone(),
-                ..Page::default()
-            },
-        );
+        let outer = mem::replace(&mut self.page, Page { scope: scope.clone(), ..Page::default() });
         self.run_with_parents(file, &scope)?;
         self.page = outer;
         Ok(())
@@ -99,11 +87,7 @@ impl Evaluator<'_> {
         let template = self.files[file as usize].template.clone();
         self.heap.steps(template.blocks.len())?;
         for block in &template.blocks {
-            self.page
-                .blocks
-                .entry(block.name.clone())
-                .or_default()
-                .push((block.clone(), file));
+            self.page.blocks.entry(block.name.clone()).or_default().push((block.clone(), file));
         }
         self.enter(file)?;
         self.run(&template.body, scope)?;
@@ -123,10 +107,7 @@ impl Evaluator<'_> {
         let (name, given) = (&self.files[file as usize].name, Rc::<Scope>::default());
         let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
         given.set("tplfile", name.as_str().into());
-        given.set(
-            "tpldir",
-            if folder.is_empty() { "." } else { folder }.into(),
-        );
+        given.set("tpldir", if folder.is_empty() { "." } else { folder }.into());
         given.set("tpldot", folder.replace('/', ".").into());
         Ok(given.child())
     }
@@ -176,10 +157,7 @@ impl Evaluator<'_> {
             let missing = || {
                 Object::Undefined(format!("the imported template does not export `{name}`").into())
             };
-            scope.set(
-                alias.clone(),
-                self.attribute(&module, name)?.unwrap_or_else(missing),
-            );
+            scope.set(alias.clone(), self.attribute(&module, name)?.unwrap_or_else(missing));
         }
         Ok(())
     }
@@ -197,28 +175,17 @@ impl Evaluator<'_> {
         if self.page.is_muted {
             return Ok(());
         }
-        let scope = if block.scoped {
-            self.snapshot(scope)?
-        } else {
-            self.page.scope.child()
-        };
+        let scope = if block.scoped { self.snapshot(scope)? } else { self.page.scope.child() };
         self.run_block(&block.name, 0, &scope)
     }
 
     pub(super) fn block_text(&mut self, name: &Name, level: usize) -> Result<Object> {
         let scope = self.page.scope.child();
-        Ok(self
-            .capture(&mut |this| this.run_block(name, level, &scope))?
-            .text
-            .into())
+        Ok(self.capture(&mut |this| this.run_block(name, level, &scope))?.text.into())
     }
 
     fn run_block(&mut self, name: &Name, level: usize, scope: &Rc<Scope>) -> Result<()> {
-        let version = self
-            .page
-            .blocks
-            .get(name)
-            .and_then(|versions| versions.get(level));
+        let version = self.page.blocks.get(name).and_then(|versions| versions.get(level));
         let (block, file) = version.cloned().ok_or("there is no such block to render")?;
         scope.set("super", Special::Block(name.clone(), level + 1).into());
         self.enter(file)?;
@@ -239,11 +206,7 @@ fn resolve(name: &str, current: &str) -> Result<String> {
     for part in name.split('/') {
         match part {
             "" | "." => {}
-            ".." => drop(
-                parts
-                    .pop()
-                    .ok_or("a template's path cannot leave the roots")?,
-            ),
+            ".." => drop(parts.pop().ok_or("a template's path cannot leave the roots")?),
             part => parts.push(part),
         }
     }

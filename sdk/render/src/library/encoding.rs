@@ -55,12 +55,7 @@ pub(super) fn filter(
             let text = json(heap, value, &sort_keys, &indent, ascii.or(true).truth()?)?;
             replace_each(
                 &text,
-                &[
-                    ("<", "\\u003c"),
-                    (">", "\\u003e"),
-                    ("&", "\\u0026"),
-                    ("'", "\\u0027"),
-                ],
+                &[("<", "\\u003c"), (">", "\\u003e"), ("&", "\\u0026"), ("'", "\\u0027")],
             )?
             .into()
         }
@@ -70,9 +65,7 @@ pub(super) fn filter(
         "base64_decode" => {
             let mut text = value.bytes()?.to_vec();
             text.retain(|byte| !byte.is_ascii_whitespace());
-            let bytes = STANDARD
-                .decode(text)
-                .map_err(|_| "the text is not base64")?;
+            let bytes = STANDARD.decode(text).map_err(|_| "the text is not base64")?;
             str::from_utf8(&bytes)
                 .map_or_else(|_| Object::Bytes(bytes.as_slice().into()), Object::from)
         }
@@ -91,10 +84,7 @@ pub(super) fn filter(
             let [] = arguments.bind([])?;
             match value {
                 Object::List(_) | Object::Tuple(_) => heap.list(
-                    heap.items(value)?
-                        .into_iter()
-                        .filter(|item| is_address(item, name))
-                        .collect(),
+                    heap.items(value)?.into_iter().filter(|item| is_address(item, name)).collect(),
                 )?,
                 single if is_address(single, name) => single.clone(),
                 _ => Object::None,
@@ -123,13 +113,7 @@ fn yaml(data: &Value, flow_style: &Object) -> Result<String> {
         flow if flow.truth()? => Layout::Flow,
         _ => Layout::Block,
     };
-    let text = brine_yaml::dump(
-        data,
-        &Style {
-            layout,
-            ..Style::default()
-        },
-    );
+    let text = brine_yaml::dump(data, &Style { layout, ..Style::default() });
     Ok(text.trim().trim_end_matches("\n...").to_owned())
 }
 
@@ -148,17 +132,12 @@ fn single_quoted(text: &str) -> String {
 /// RFC 2104.
 fn hmac_sha256(key: &[u8], message: &[u8]) -> impl AsRef<[u8]> + use<> {
     const BLOCK_BYTES: usize = 64;
-    let mut key = if key.len() > BLOCK_BYTES {
-        sha2::Sha256::digest(key).to_vec()
-    } else {
-        key.to_vec()
-    };
+    let mut key =
+        if key.len() > BLOCK_BYTES { sha2::Sha256::digest(key).to_vec() } else { key.to_vec() };
     key.resize(BLOCK_BYTES, 0);
     let keyed =
         |pad: u8| sha2::Sha256::new_with_prefix(Vec::from_iter(key.iter().map(|byte| byte ^ pad)));
-    keyed(0x5c)
-        .chain_update(keyed(0x36).chain_update(message).finalize())
-        .finalize()
+    keyed(0x5c).chain_update(keyed(0x36).chain_update(message).finalize()).finalize()
 }
 
 fn json(
@@ -169,14 +148,7 @@ fn json(
     ensure_ascii: bool,
 ) -> Result<String> {
     let indent = indent.given().map(Object::count).transpose()?;
-    heap.spell(
-        value,
-        Notation::Json(Json {
-            sort_keys: sort_keys.truth()?,
-            indent,
-            ensure_ascii,
-        }),
-    )
+    heap.spell(value, Notation::Json(Json { sort_keys: sort_keys.truth()?, indent, ensure_ascii }))
 }
 
 /// Whether `value` is an address, with or without a prefix length, of the family in `filter`.

@@ -7,16 +7,8 @@ use crate::eval::{Evaluator, Special};
 use crate::python::{Arguments, Object};
 
 /// `raise` is answered where it is called, since it looks at how its argument is written.
-pub(crate) const GLOBAL_FUNCTIONS: [&str; 8] = [
-    "range",
-    "dict",
-    "odict",
-    "namespace",
-    "cycler",
-    "joiner",
-    "ifelse",
-    "raise",
-];
+pub(crate) const GLOBAL_FUNCTIONS: [&str; 8] =
+    ["range", "dict", "odict", "namespace", "cycler", "joiner", "ifelse", "raise"];
 
 impl Evaluator<'_> {
     pub fn call_global(&self, name: &str, arguments: &Arguments) -> Result<Object> {
@@ -53,15 +45,10 @@ impl Evaluator<'_> {
         if step == 0 {
             return Err("a range's step cannot be zero".into());
         }
-        let span = if (stop > start) == (step > 0) {
-            stop.abs_diff(start)
-        } else {
-            0
-        };
+        let span = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
         let length = usize::try_from(span.div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
         self.heap.grow(0, length)?;
         let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
-        self.heap
-            .list(numbers.take(length).map(Object::Int).collect())
+        self.heap.list(numbers.take(length).map(Object::Int).collect())
     }
 }

@@ -67,11 +67,7 @@ pub(super) fn traverse(
         };
         let is_list = matches!(current, Object::List(_) | Object::Tuple(_));
         let mut found = None;
-        for owner in if is_list {
-            heap.items(&current)?
-        } else {
-            vec![current.clone()]
-        } {
+        for owner in if is_list { heap.items(&current)? } else { vec![current.clone()] } {
             if let (None, Object::Dict(dict)) = (&found, &owner) {
                 found = heap.get(dict, &step)?.or(heap.get(dict, &typed)?);
             }
@@ -98,10 +94,7 @@ fn change_nested(heap: &Heap, root: &Dict, change: &str, arguments: &Arguments) 
         heap.insert(&dict, heap.key(&step)?, Object::Dict(inner.clone()))?;
         dict = inner;
     }
-    let target = match (
-        heap.get(&dict, &last)?.filter(|old| old.given().is_some()),
-        change,
-    ) {
+    let target = match (heap.get(&dict, &last)?.filter(|old| old.given().is_some()), change) {
         (_, "set") => return heap.insert(&dict, heap.key(&last)?, value),
         (Some(old), _) => old,
         (None, "update") => Object::Dict(heap.dict()?),

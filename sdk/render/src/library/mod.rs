@@ -60,18 +60,10 @@ impl Evaluator<'_> {
 fn default(value: &Object, arguments: &Arguments) -> Result<Object> {
     let [default, if_false] = arguments.bind(["default_value", "boolean"])?;
     let is_lacking = value.is_undefined() || (if_false.truth()? && !value.truth()?);
-    Ok(if is_lacking {
-        default.or("")
-    } else {
-        value.clone()
-    })
+    Ok(if is_lacking { default.or("") } else { value.clone() })
 }
 
 /// Names the innermost filter that failed.
 fn in_filter(name: &str, error: String) -> String {
-    if error.starts_with('`') {
-        error
-    } else {
-        format!("`{name}`: {error}")
-    }
+    if error.starts_with('`') { error } else { format!("`{name}`: {error}") }
 }

@@ -20,17 +20,10 @@ impl Evaluator<'_> {
         let holds = |operator| self.holds(operator, value, &arguments.one()?);
         let divides = |divisor: &Object| {
             value.float()?;
-            Ok::<_, String>(
-                !self
-                    .heap
-                    .binary(Operator::Remainder, value, divisor)?
-                    .truth()?,
-            )
+            Ok::<_, String>(!self.heap.binary(Operator::Remainder, value, divisor)?.truth()?)
         };
-        let is_collection = matches!(
-            value,
-            Str(_) | Bytes(_) | List(_) | Tuple(_) | Dict(_) | Omitted
-        );
+        let is_collection =
+            matches!(value, Str(_) | Bytes(_) | List(_) | Tuple(_) | Dict(_) | Omitted);
         Ok(Some(match name {
             "defined" => !value.is_undefined(),
             "undefined" => value.is_undefined(),
@@ -47,14 +40,12 @@ impl Evaluator<'_> {
             "sequence" => is_collection,
             "iterable" => value.defined().map(|_| is_collection)?,
             "callable" => value.special().is_some_and(is_callable),
-            "lower" => self
-                .heap
-                .string_method(&self.heap.text(value)?, "islower", arguments)?
-                .truth()?,
-            "upper" => self
-                .heap
-                .string_method(&self.heap.text(value)?, "isupper", arguments)?
-                .truth()?,
+            "lower" => {
+                self.heap.string_method(&self.heap.text(value)?, "islower", arguments)?.truth()?
+            }
+            "upper" => {
+                self.heap.string_method(&self.heap.text(value)?, "isupper", arguments)?.truth()?
+            }
             "even" => divides(&Int(2))?,
             "odd" => !divides(&Int(2))?,
             "divisibleby" => divides(&arguments.one()?)?,

@@ -55,12 +55,7 @@ fn compile(
     multiline: &Object,
 ) -> Result<Rc<Regex>> {
     let flag = |wanted: &Object, flag| wanted.truth().map(|wanted| if wanted { flag } else { "" });
-    let pattern = [
-        flag(ignore_case, "(?i)")?,
-        flag(multiline, "(?m)")?,
-        pattern.str()?,
-    ]
-    .concat();
+    let pattern = [flag(ignore_case, "(?i)")?, flag(multiline, "(?m)")?, pattern.str()?].concat();
     this.heap.steps(STEPS_PER_SEARCH)?;
     this.host.check_time()?;
     if let Some(regex) = this.patterns.0.get(&pattern) {
@@ -113,20 +108,14 @@ fn replace(this: &mut Evaluator, text: &str, arguments: &Arguments) -> Result<St
         for piece in &pieces {
             match piece {
                 Piece::Text(text) => append(&mut out, text)?,
-                Piece::Group(index) => append(
-                    &mut out,
-                    groups.get(*index).map_or("", |group| group.as_str()),
-                )?,
+                Piece::Group(index) => {
+                    append(&mut out, groups.get(*index).map_or("", |group| group.as_str()))?
+                }
             }
         }
         copied = whole.end();
         let next_char = text[copied..].chars().next().map_or(1, char::len_utf8);
-        from = copied
-            + if whole.start() == copied {
-                next_char
-            } else {
-                0
-            };
+        from = copied + if whole.start() == copied { next_char } else { 0 };
     }
     append(&mut out, &text[copied..]).map(|()| out)
 }
@@ -144,27 +133,18 @@ fn pieces<'a>(mut rest: &'a str, regex: &Regex) -> Result<Vec<Piece<'a>>> {
             .ok()
             .or_else(|| regex.capture_names().position(|known| known == Some(name)));
         let index = index.filter(|&index| index < regex.captures_len());
-        index
-            .map(Piece::Group)
-            .ok_or("the replacement names a group that the pattern lacks")
+        index.map(Piece::Group).ok_or("the replacement names a group that the pattern lacks")
     };
     let mut pieces = Vec::new();
     while let Some((plain, escape)) = rest.split_once('\\') {
-        let digits = escape
-            .bytes()
-            .take(2)
-            .take_while(u8::is_ascii_digit)
-            .count();
+        let digits = escape.bytes().take(2).take_while(u8::is_ascii_digit).count();
         let (piece, length) = match escape.bytes().next() {
             Some(b'n') => (Piece::Text("\n"), 1),
             Some(b'r') => (Piece::Text("\r"), 1),
             Some(b't') => (Piece::Text("\t"), 1),
             Some(b'\\') => (Piece::Text("\\"), 1),
             _ if digits > 0 => (group(&escape[..digits])?, digits),
-            _ => match escape
-                .strip_prefix("g<")
-                .and_then(|rest| rest.split_once('>'))
-            {
+            _ => match escape.strip_prefix("g<").and_then(|rest| rest.split_once('>')) {
                 Some((name, _)) => (group(name)?, name.len() + 3),
                 None if escape.starts_with(|c: char| c.is_ascii_alphabetic()) => {
                     return Err("the replacement holds an unknown escape".into());

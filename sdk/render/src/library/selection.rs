@@ -26,14 +26,12 @@ fn map(this: &mut Evaluator, value: &Object, mut arguments: Arguments) -> Result
     for item in &mut items {
         this.heap.visit(arguments.positional.len())?;
         *item = match &filter {
-            Object::Omitted => this.follow_or(
-                item,
-                &arguments.named("attribute"),
-                &arguments.named("default"),
-            )?,
-            filter => this
-                .filter(filter.str()?, item, &arguments)?
-                .ok_or("there is no such filter")?,
+            Object::Omitted => {
+                this.follow_or(item, &arguments.named("attribute"), &arguments.named("default"))?
+            }
+            filter => {
+                this.filter(filter.str()?, item, &arguments)?.ok_or("there is no such filter")?
+            }
         };
     }
     Ok(items)
@@ -45,19 +43,13 @@ fn select(
     value: &Object,
     mut arguments: Arguments,
 ) -> Result<Vec<Object>> {
-    let path = if name.ends_with("attr") {
-        arguments.shift()
-    } else {
-        Object::None
-    };
+    let path = if name.ends_with("attr") { arguments.shift() } else { Object::None };
     let (test, mut kept) = (arguments.shift(), Vec::new());
     for item in this.heap.items(value)? {
         let subject = this.follow(&item, &path)?;
         let passes = match &test {
             Object::Omitted => subject.truth()?,
-            test => this
-                .test(test.str()?, &subject, &arguments)?
-                .ok_or("there is no such test")?,
+            test => this.test(test.str()?, &subject, &arguments)?.ok_or("there is no such test")?,
         };
         if passes == name.starts_with("select") {
             kept.push(item);
@@ -78,12 +70,8 @@ impl Evaluator<'_> {
         path: &Object,
         default: &Object,
     ) -> Result<Object> {
-        let missing = || {
-            default
-                .given()
-                .cloned()
-                .unwrap_or_else(|| Object::undefined("an item's attribute"))
-        };
+        let missing =
+            || default.given().cloned().unwrap_or_else(|| Object::undefined("an item's attribute"));
         match path.given() {
             None => Ok(item.clone()),
             Some(Object::Str(path)) => path.split('.').try_fold(item.clone(), |owner, step| {

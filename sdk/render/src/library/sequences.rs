@@ -32,10 +32,9 @@ pub(super) fn filter(
         "sort" | "sorted_ignorecase" => {
             let [reverse, case_sensitive, path] =
                 arguments.bind(["reverse", "case_sensitive", "attribute"])?;
-            heap.list(heap.sort(
-                &keyed(this, items()?, &path, &case_sensitive)?,
-                reverse.truth()?,
-            )?)?
+            heap.list(
+                heap.sort(&keyed(this, items()?, &path, &case_sensitive)?, reverse.truth()?)?,
+            )?
         }
         "dictsort" => {
             let [case_sensitive, by, reverse] =
@@ -66,10 +65,8 @@ pub(super) fn filter(
         }
         "flatten" => {
             let [levels, keeps_nulls] = arguments.bind(["levels", "preserve_nulls"])?;
-            let (levels, mut flat) = (
-                levels.given().map_or(Ok(usize::MAX), Object::count)?,
-                Vec::new(),
-            );
+            let (levels, mut flat) =
+                (levels.given().map_or(Ok(usize::MAX), Object::count)?, Vec::new());
             flatten(heap, value, (0, levels), keeps_nulls.truth()?, &mut flat)?;
             heap.list(flat)?
         }
@@ -81,10 +78,8 @@ pub(super) fn filter(
         "is_iter" => matches!(value, Object::List(_) | Object::Tuple(_) | Object::Dict(_)).into(),
         "exactly_one_true" | "exactly_n_true" => {
             let [wanted] = arguments.bind(["amount"])?;
-            let count = items()?
-                .iter()
-                .map(|item| item.truth().map(usize::from))
-                .sum::<Result<usize>>()?;
+            let count =
+                items()?.iter().map(|item| item.truth().map(usize::from)).sum::<Result<usize>>()?;
             (count == wanted.or(1).count()?).into()
         }
         "substring_in_list" => {
@@ -130,11 +125,7 @@ fn keyed(
     for item in items {
         let mut keys = Vec::new();
         for path in &paths {
-            keys.push(fold_case(
-                &this.heap,
-                this.follow(&item, path)?,
-                case_sensitive,
-            )?);
+            keys.push(fold_case(&this.heap, this.follow(&item, path)?, case_sensitive)?);
         }
         // In a tuple, equal keys need no order: two `None`s can be sorted.
         pairs.push((this.heap.tuple(keys)?, item));
@@ -151,12 +142,7 @@ fn extreme(
     let [case_sensitive, path] = arguments.bind(["case_sensitive", "attribute"])?;
     let mut best: Option<(Object, Object)> = None;
     // Salt's `min` and `max` heed case, where Jinja's do not.
-    for (key, item) in keyed(
-        this,
-        this.heap.items(value)?,
-        &path,
-        &case_sensitive.or(true),
-    )? {
+    for (key, item) in keyed(this, this.heap.items(value)?, &path, &case_sensitive.or(true))? {
         match &best {
             Some((best, _)) if this.heap.order(&key, best)? != Some(wanted) => {}
             _ => best = Some((key, item)),
@@ -169,13 +155,8 @@ fn group(this: &Evaluator, value: &Object, arguments: &Arguments) -> Result<Obje
     let [path, default, case_sensitive] =
         arguments.bind(["attribute", "default", "case_sensitive"])?;
     let heap = &this.heap;
-    let key_of = |item: &Object| {
-        fold_case(
-            heap,
-            this.follow_or(item, &path, &default)?,
-            &case_sensitive,
-        )
-    };
+    let key_of =
+        |item: &Object| fold_case(heap, this.follow_or(item, &path, &default)?, &case_sensitive);
     let mut pairs = Vec::new();
     for item in heap.items(value)? {
         pairs.push((key_of(&item)?, item));
@@ -209,19 +190,13 @@ fn divide(
     if count == 0 {
         return Err("the count must be at least 1".into());
     }
-    let (part_count, full) = if by_size {
-        (total.div_ceil(count), count)
-    } else {
-        (count, total / count + 1)
-    };
+    let (part_count, full) =
+        if by_size { (total.div_ceil(count), count) } else { (count, total / count + 1) };
     heap.grow(0, part_count.max(filler.given().map_or(0, |_| full)))?;
     let mut parts = Vec::new();
     for index in 0..part_count {
         let size = full - usize::from(!by_size && index >= total % count);
-        let mut part = rest
-            .split_off(..size.min(rest.len()))
-            .unwrap_or_default()
-            .to_vec();
+        let mut part = rest.split_off(..size.min(rest.len())).unwrap_or_default().to_vec();
         if let Some(filler) = filler.given() {
             part.resize(full, filler.clone());
         }
@@ -235,26 +210,13 @@ fn zip(heap: &Heap, first: &Object, arguments: &Arguments, longest: bool) -> Res
     for source in [first].into_iter().chain(&arguments.positional) {
         columns.push(heap.sequence(heap.items(source)?)?.take());
     }
-    let (lengths, filler) = (
-        columns.iter().map(Vec::len),
-        arguments.named("fillvalue").or(Object::None),
-    );
+    let (lengths, filler) =
+        (columns.iter().map(Vec::len), arguments.named("fillvalue").or(Object::None));
     let mut rows = Vec::new();
-    for row in 0..if longest {
-        lengths.max()
-    } else {
-        lengths.min()
-    }
-    .unwrap_or(0)
-    {
-        rows.push(
-            heap.tuple(
-                columns
-                    .iter()
-                    .map(|column| column.get(row).unwrap_or(&filler).clone())
-                    .collect(),
-            )?,
-        );
+    for row in 0..if longest { lengths.max() } else { lengths.min() }.unwrap_or(0) {
+        rows.push(heap.tuple(
+            columns.iter().map(|column| column.get(row).unwrap_or(&filler).clone()).collect(),
+        )?);
     }
     heap.list(rows)
 }
@@ -272,10 +234,7 @@ fn unique(heap: &Heap, items: Vec<Object>) -> Result<Object> {
 fn combine(heap: &Heap, operation: &str, left: &[Object], right: &[Object]) -> Result<Object> {
     let (in_left, in_right, mut kept) = (Seen::of(heap, left)?, Seen::of(heap, right)?, Vec::new());
     for item in left.iter().chain(right) {
-        let places = (
-            in_left.contains(heap, item)?,
-            in_right.contains(heap, item)?,
-        );
+        let places = (in_left.contains(heap, item)?, in_right.contains(heap, item)?);
         let belongs = match operation {
             "union" => true,
             "intersect" => places == (true, true),

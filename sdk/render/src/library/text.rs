@@ -40,20 +40,11 @@ pub(super) fn filter(
         "wordwrap" => wordwrap(value.str()?, arguments)?.into(),
         "wordcount" => {
             let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
-            text()?
-                .split(is_gap)
-                .filter(|word| !word.is_empty())
-                .count()
-                .into()
+            text()?.split(is_gap).filter(|word| !word.is_empty()).count().into()
         }
         "escape" | "e" | "forceescape" => {
-            let entities = [
-                ("&", "&amp;"),
-                ("<", "&lt;"),
-                (">", "&gt;"),
-                ("'", "&#39;"),
-                ("\"", "&#34;"),
-            ];
+            let entities =
+                [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
             replace_each(&text()?, &entities)?.into()
         }
         "urlencode" => urlencode(heap, value)?.into(),
@@ -75,9 +66,9 @@ pub(super) fn filter(
 }
 
 pub(super) fn replace_each(text: &str, pairs: &[(&str, &str)]) -> Result<String> {
-    pairs.iter().try_fold(text.to_owned(), |text, (old, new)| {
-        replace(&text, old, new, &Object::None)
-    })
+    pairs
+        .iter()
+        .try_fold(text.to_owned(), |text, (old, new)| replace(&text, old, new, &Object::None))
 }
 
 fn indent(text: &str, arguments: &Arguments) -> Result<String> {
@@ -88,11 +79,8 @@ fn indent(text: &str, arguments: &Arguments) -> Result<String> {
     };
     let mut out = String::new();
     for (index, line) in lines(&format!("{text}\n"), false).enumerate() {
-        let is_indented = if index == 0 {
-            first.truth()?
-        } else {
-            !line.is_empty() || blank.truth()?
-        };
+        let is_indented =
+            if index == 0 { first.truth()? } else { !line.is_empty() || blank.truth()? };
         out += if index > 0 { "\n" } else { "" };
         append(&mut out, if is_indented { &margin } else { "" })?;
         append(&mut out, line)?;
@@ -107,33 +95,16 @@ fn truncate(text: &str, arguments: &Arguments) -> Result<String> {
     if text.chars().count() <= length.saturating_add(leeway.or(5).count()?) {
         return Ok(text.to_owned());
     }
-    let start: String = text
-        .chars()
-        .take(length.saturating_sub(end.len()?))
-        .collect();
+    let start: String = text.chars().take(length.saturating_sub(end.len()?)).collect();
     let whole_words = start.rsplit_once(' ').map_or(&*start, |(before, _)| before);
-    Ok([
-        if cuts_words.truth()? {
-            &start
-        } else {
-            whole_words
-        },
-        end.str()?,
-    ]
-    .concat())
+    Ok([if cuts_words.truth()? { &start } else { whole_words }, end.str()?].concat())
 }
 
 fn wordwrap(text: &str, arguments: &Arguments) -> Result<String> {
-    let [width, cuts_words, separator, at_hyphens] = arguments.bind([
-        "width",
-        "break_long_words",
-        "wrapstring",
-        "break_on_hyphens",
-    ])?;
-    let (width, separator) = (
-        width.or(79).count()?.max(1),
-        separator.given().map_or(Ok("\n"), Object::str)?,
-    );
+    let [width, cuts_words, separator, at_hyphens] =
+        arguments.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
+    let (width, separator) =
+        (width.or(79).count()?.max(1), separator.given().map_or(Ok("\n"), Object::str)?);
     let (cuts_words, at_hyphens) = (cuts_words.or(true).truth()?, at_hyphens.or(true).truth()?);
     let mut out = String::new();
     for (index, line) in lines(text, false).enumerate() {
@@ -154,9 +125,8 @@ fn first_line_end(text: &str, width: usize, cuts_words: bool, at_hyphens: bool) 
     let (limit, _) = text.char_indices().nth(width)?;
     let is_break = |&at: &usize| {
         let (before, after) = text.split_at(at);
-        let follows_hyphen = before
-            .strip_suffix('-')
-            .is_some_and(|word| word.ends_with(char::is_alphabetic));
+        let follows_hyphen =
+            before.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_alphabetic));
         before.ends_with(' ') != after.starts_with(' ')
             || (at_hyphens && follows_hyphen && after.starts_with(char::is_alphabetic))
     };
@@ -202,9 +172,7 @@ fn urlencode(heap: &Heap, value: &Object) -> Result<String> {
 
 fn shell_quote(text: &str) -> String {
     if !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c))
     {
         return text.to_owned();
     }
@@ -219,11 +187,7 @@ fn join_paths(parts: &[Object]) -> Result<String> {
         if !path.is_empty() && !path.ends_with('/') {
             path.push('/');
         }
-        let part = if path.is_empty() {
-            part
-        } else {
-            part.trim_matches('/')
-        };
+        let part = if path.is_empty() { part } else { part.trim_matches('/') };
         append(&mut path, part)?;
     }
     Ok(path)

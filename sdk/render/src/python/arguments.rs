@@ -20,23 +20,14 @@ impl Arguments {
     fn fill(&self, parameters: &[&str], values: &mut [Object]) -> Result<()> {
         let (given, taken) = (self.positional.len(), parameters.len());
         let too_many = || format!("expected at most {taken} arguments, found {given}");
-        values
-            .get_mut(..given)
-            .ok_or_else(too_many)?
-            .clone_from_slice(&self.positional);
+        values.get_mut(..given).ok_or_else(too_many)?.clone_from_slice(&self.positional);
         for (name, value) in &self.named {
-            match parameters
-                .iter()
-                .position(|parameter| *parameter == &**name)
-            {
+            match parameters.iter().position(|parameter| *parameter == &**name) {
                 Some(index) if index >= given => values[index] = value.clone(),
                 Some(_) => return Err(format!("the argument `{name}` is given twice")),
                 // With `**mapping` the name is data, so it is not repeated here.
                 None => {
-                    return Err(format!(
-                        "the named arguments are: {}",
-                        parameters.join(", ")
-                    ));
+                    return Err(format!("the named arguments are: {}", parameters.join(", ")));
                 }
             }
         }
@@ -47,10 +38,9 @@ impl Arguments {
     pub fn one(&self) -> Result<Object> {
         match (self.positional.as_slice(), self.named.as_slice()) {
             ([only], []) | ([], [(_, only)]) => Ok(only.clone()),
-            (positional, named) => Err(format!(
-                "expected 1 argument, found {}",
-                positional.len() + named.len()
-            )),
+            (positional, named) => {
+                Err(format!("expected 1 argument, found {}", positional.len() + named.len()))
+            }
         }
     }
 
@@ -61,19 +51,12 @@ impl Arguments {
 
     /// Takes the first positional argument out.
     pub fn shift(&mut self) -> Object {
-        if self.positional.is_empty() {
-            Object::Omitted
-        } else {
-            self.positional.remove(0)
-        }
+        if self.positional.is_empty() { Object::Omitted } else { self.positional.remove(0) }
     }
 }
 
 impl From<Vec<Object>> for Arguments {
     fn from(positional: Vec<Object>) -> Self {
-        Self {
-            positional,
-            named: Vec::new(),
-        }
+        Self { positional, named: Vec::new() }
     }
 }

@@ -64,30 +64,15 @@ impl Heap {
             | (Multiply, times @ (Int(_) | Bool(_)), items @ (List(_) | Tuple(_))) => {
                 let length = items.len()?.saturating_mul(times.count()?);
                 self.grow(0, length)?;
-                like(
-                    items,
-                    self.items(items)?
-                        .iter()
-                        .cycle()
-                        .take(length)
-                        .cloned()
-                        .collect(),
-                )
+                like(items, self.items(items)?.iter().cycle().take(length).cloned().collect())
             }
             (Remainder, Str(template), _) => Ok(self.percent_format(template, right)?.into()),
-            _ => match (
-                left.as_int().zip(right.as_int()),
-                left.as_float().zip(right.as_float()),
-            ) {
+            _ => match (left.as_int().zip(right.as_int()), left.as_float().zip(right.as_float())) {
                 (Some((a, b)), _) if operator != Divide && (operator != Power || b >= 0) => {
                     integers(operator, a, b).map(Int)
                 }
                 (_, Some((a, b))) => floats(operator, a, b).map(Object::Float),
-                _ => Err(format!(
-                    "this operator cannot take {} and {}",
-                    left.kind(),
-                    right.kind()
-                )),
+                _ => Err(format!("this operator cannot take {} and {}", left.kind(), right.kind())),
             },
         }
     }
@@ -95,24 +80,17 @@ impl Heap {
 
 fn integers(operator: Operator, a: i128, b: i128) -> Result<i128> {
     // Python rounds a quotient down, where Rust rounds it toward zero.
-    let rounds_up = || {
-        a.checked_rem(b)
-            .is_some_and(|rest| rest != 0 && (rest < 0) != (b < 0))
-    };
+    let rounds_up = || a.checked_rem(b).is_some_and(|rest| rest != 0 && (rest < 0) != (b < 0));
     let result = match operator {
         Operator::Add => a.checked_add(b),
         Operator::Subtract => a.checked_sub(b),
         Operator::Multiply => a.checked_mul(b),
-        Operator::Power => u32::try_from(b)
-            .ok()
-            .and_then(|exponent| a.checked_pow(exponent)),
+        Operator::Power => u32::try_from(b).ok().and_then(|exponent| a.checked_pow(exponent)),
         _ if b == 0 => return Err(DIVISION_BY_ZERO.into()),
-        Operator::FloorDivide => a
-            .checked_div(b)
-            .map(|quotient| quotient - i128::from(rounds_up())),
-        _ => a
-            .checked_rem(b)
-            .map(|rest| if rounds_up() { rest + b } else { rest }),
+        Operator::FloorDivide => {
+            a.checked_div(b).map(|quotient| quotient - i128::from(rounds_up()))
+        }
+        _ => a.checked_rem(b).map(|rest| if rounds_up() { rest + b } else { rest }),
     };
     result.ok_or_else(|| "an integer would need more than 128 bits".into())
 }

@@ -73,10 +73,9 @@ impl Heap {
     pub fn contains(&self, container: &Object, item: &Object) -> Result<bool> {
         match container {
             Object::Omitted => Ok(false),
-            Object::Str(text) => self
-                .scan(container)
-                .and(item.str())
-                .map(|part| text.contains(part)),
+            Object::Str(text) => {
+                self.scan(container).and(item.str()).map(|part| text.contains(part))
+            }
             Object::Dict(dict) => Ok(self.get(dict, item)?.is_some()),
             Object::List(items) | Object::Tuple(items) => {
                 Ok(self.position(&items.borrow(), item)?.is_some())
@@ -97,11 +96,7 @@ impl Heap {
     /// Sorts `(key, item)` pairs stably, and gives the items. It is a merge sort of our own
     /// because comparing can fail, and the standard one may panic when the order is not total.
     pub fn sort(&self, keyed: &[(Object, Object)], reverse: bool) -> Result<Vec<Object>> {
-        let overtakes = Some(if reverse {
-            Ordering::Greater
-        } else {
-            Ordering::Less
-        });
+        let overtakes = Some(if reverse { Ordering::Greater } else { Ordering::Less });
         let mut sorted: Vec<_> = keyed.iter().collect();
         let mut width = 1;
         while width < keyed.len() {
@@ -109,11 +104,8 @@ impl Heap {
             for runs in sorted.chunks(2 * width) {
                 let (mut left, mut right) = runs.split_at(width.min(runs.len()));
                 while let (Some(a), Some(b)) = (left.first(), right.first()) {
-                    let run = if self.order(&b.0, &a.0)? == overtakes {
-                        &mut right
-                    } else {
-                        &mut left
-                    };
+                    let run =
+                        if self.order(&b.0, &a.0)? == overtakes { &mut right } else { &mut left };
                     merged.extend(run.split_off_first().copied());
                 }
                 merged.extend(left.iter().chain(right).copied());

@@ -50,9 +50,9 @@ impl Heap {
             Object::Int(number) => Value::Int(*number),
             Object::Float(number) => Value::Float(*number),
             Object::Str(text) => self.allocate(text.len()).map(|()| Value::from(&**text))?,
-            Object::Bytes(bytes) => self
-                .allocate(bytes.len())
-                .map(|()| Value::Bytes(bytes.to_vec()))?,
+            Object::Bytes(bytes) => {
+                self.allocate(bytes.len()).map(|()| Value::Bytes(bytes.to_vec()))?
+            }
             Object::List(items) | Object::Tuple(items) => {
                 let mut values = Vec::new();
                 for item in items.borrow().iter() {

@@ -95,11 +95,8 @@ impl Heap {
                 "r" => self.spell(&value, Notation::Python)?.into(),
                 _ => return Err(MALFORMED.into()),
             };
-            let spec = if outer {
-                self.fill_braces(spec, arguments, next, false)?
-            } else {
-                spec.into()
-            };
+            let spec =
+                if outer { self.fill_braces(spec, arguments, next, false)? } else { spec.into() };
             match spec.as_str() {
                 "" => append(&mut out, &self.text(&value)?)?,
                 spec => append(&mut out, &self.formatted(&value, &brace_spec(spec)?)?)?,
@@ -132,12 +129,7 @@ impl Heap {
         let (prefix, body) = match (value, spec.kind) {
             (Object::Str(text), None | Some('s' | 'r' | 'c')) => {
                 self.scan(value)?;
-                (
-                    String::new(),
-                    text.chars()
-                        .take(spec.precision.unwrap_or(usize::MAX))
-                        .collect(),
-                )
+                (String::new(), text.chars().take(spec.precision.unwrap_or(usize::MAX)).collect())
             }
             _ => number(value, spec)?,
         };
@@ -146,27 +138,16 @@ impl Heap {
             _ if spec.zero_padded => '=',
             _ => '>',
         });
-        let fill = spec
-            .fill
-            .unwrap_or(if spec.zero_padded { '0' } else { ' ' })
-            .to_string();
-        let missing = spec
-            .width
-            .saturating_sub(prefix.len() + body.chars().count());
+        let fill = spec.fill.unwrap_or(if spec.zero_padded { '0' } else { ' ' }).to_string();
+        let missing = spec.width.saturating_sub(prefix.len() + body.chars().count());
         let [before, between, after] = match align {
             '<' => [0, 0, missing],
             '^' => [missing / 2, 0, missing - missing / 2],
             '=' => [0, missing, 0],
             _ => [missing, 0, 0],
         };
-        Ok([
-            repeat(&fill, before)?,
-            prefix,
-            repeat(&fill, between)?,
-            body,
-            repeat(&fill, after)?,
-        ]
-        .concat())
+        Ok([repeat(&fill, before)?, prefix, repeat(&fill, between)?, body, repeat(&fill, after)?]
+            .concat())
     }
 }
 
@@ -179,9 +160,7 @@ fn take(rest: &mut &str, choices: &str) -> Option<char> {
 
 fn take_number(rest: &mut &str) -> usize {
     let digits = std::iter::from_fn(|| take(rest, "0123456789")?.to_digit(10));
-    digits.fold(0, |number: usize, digit| {
-        number.saturating_mul(10).saturating_add(digit as usize)
-    })
+    digits.fold(0, |number: usize, digit| number.saturating_mul(10).saturating_add(digit as usize))
 }
 
 fn percent_spec(rest: &mut &str, values: &mut dyn Iterator<Item = Object>) -> Result<Spec> {
@@ -207,10 +186,7 @@ fn percent_spec(rest: &mut &str, values: &mut dyn Iterator<Item = Object>) -> Re
 }
 
 fn brace_spec(mut text: &str) -> Result<Spec> {
-    let has_fill = text
-        .chars()
-        .nth(1)
-        .is_some_and(|second| "<>^=".contains(second));
+    let has_fill = text.chars().nth(1).is_some_and(|second| "<>^=".contains(second));
     let (whole, rest) = (text, &mut text);
     let spec = Spec {
         fill: take(rest, if has_fill { whole } else { "" }),
@@ -223,20 +199,14 @@ fn brace_spec(mut text: &str) -> Result<Spec> {
         precision: take(rest, ".").map(|_| take_number(rest)),
         kind: take(rest, "scdboxXeEfFgG%"),
     };
-    if rest.is_empty() {
-        Ok(spec)
-    } else {
-        Err(MALFORMED.into())
-    }
+    if rest.is_empty() { Ok(spec) } else { Err(MALFORMED.into()) }
 }
 
 /// A number's sign and radix mark, and its digits.
 fn number(value: &Object, spec: &Spec) -> Result<(String, String)> {
     let precision = spec.precision.unwrap_or(6);
     if precision > MAX_PRECISION {
-        return Err(format!(
-            "a number cannot have more than {MAX_PRECISION} decimals"
-        ));
+        return Err(format!("a number cannot have more than {MAX_PRECISION} decimals"));
     }
     let signed = value.float()?;
     let (size, whole) = (signed.abs(), || value.int().map(i128::unsigned_abs));
@@ -263,19 +233,14 @@ fn number(value: &Object, spec: &Spec) -> Result<(String, String)> {
         _ => ("", general(size, precision.max(1), kind.is_none())),
     };
     if let Some(separator) = spec.separator {
-        let mut end = digits
-            .find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(digits.len());
+        let mut end = digits.find(|c: char| !c.is_ascii_digit()).unwrap_or(digits.len());
         while end > 3 {
             end -= 3;
             digits.insert(end, separator);
         }
     }
-    let mut prefix = String::from_iter(if signed.is_sign_negative() {
-        Some('-')
-    } else {
-        spec.sign
-    });
+    let mut prefix =
+        String::from_iter(if signed.is_sign_negative() { Some('-') } else { spec.sign });
     prefix += if spec.alternate { mark } else { "" };
     if kind != spec.kind {
         return Ok((prefix.to_uppercase(), digits.to_uppercase()));
@@ -292,23 +257,13 @@ fn scientific(size: f64, decimals: usize) -> (String, i32) {
 /// `%g`: so many significant digits, without trailing zeros.
 fn general(size: f64, significant: usize, keep_point: bool) -> String {
     let trimmed = |digits: &str| match digits.contains('.') {
-        true => digits
-            .trim_end_matches('0')
-            .trim_end_matches('.')
-            .to_owned(),
+        true => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
         false => digits.to_owned(),
     };
     let (mantissa, exponent) = scientific(size, significant - 1);
     if exponent < -4 || exponent >= significant as i32 - i32::from(keep_point) {
         return format!("{}e{exponent:+03}", trimmed(&mantissa));
     }
-    let digits = trimmed(&format!(
-        "{size:.*}",
-        (significant as i32 - 1 - exponent) as usize
-    ));
-    if keep_point && !digits.contains('.') {
-        digits + ".0"
-    } else {
-        digits
-    }
+    let digits = trimmed(&format!("{size:.*}", (significant as i32 - 1 - exponent) as usize));
+    if keep_point && !digits.contains('.') { digits + ".0" } else { digits }
 }

@@ -51,9 +51,7 @@ impl Heap {
     pub fn allocate(&self, bytes: usize) -> Result<()> {
         self.bytes.set(self.bytes.get().saturating_add(bytes));
         if self.bytes.get() > MAX_DATA_BYTES {
-            return Err(format!(
-                "the template makes more than {MAX_DATA_BYTES} bytes of data"
-            ));
+            return Err(format!("the template makes more than {MAX_DATA_BYTES} bytes of data"));
         }
         Ok(())
     }
@@ -131,11 +129,7 @@ impl Heap {
             Object::Bytes(bytes) => {
                 self.collect(&mut bytes.iter().map(|&b| i32::from(b).into()))?
             }
-            Object::Dict(dict) => self
-                .entries(dict)?
-                .into_iter()
-                .map(|(key, _)| key)
-                .collect(),
+            Object::Dict(dict) => self.entries(dict)?.into_iter().map(|(key, _)| key).collect(),
             other => return Err(other.mismatch("a list, a mapping or a string")),
         };
         self.visit(items.len()).map(|()| items)
@@ -156,31 +150,20 @@ impl Heap {
 
     /// The entries as a list of `(key, value)` tuples.
     pub fn pairs(&self, dict: &Dict) -> Result<Vec<Object>> {
-        self.entries(dict)?
-            .into_iter()
-            .map(|(key, value)| self.tuple(vec![key, value]))
-            .collect()
+        self.entries(dict)?.into_iter().map(|(key, value)| self.tuple(vec![key, value])).collect()
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.lists
-            .get_mut()
-            .iter()
-            .for_each(|list| drop(list.take()));
-        self.dicts
-            .get_mut()
-            .iter()
-            .for_each(|dict| drop(dict.take()));
+        self.lists.get_mut().iter().for_each(|list| drop(list.take()));
+        self.dicts.get_mut().iter().for_each(|dict| drop(dict.take()));
     }
 }
 
 fn check_text(length: usize) -> Result<()> {
     if length > MAX_TEXT_BYTES {
-        return Err(format!(
-            "the text would be longer than {MAX_TEXT_BYTES} bytes"
-        ));
+        return Err(format!("the text would be longer than {MAX_TEXT_BYTES} bytes"));
     }
     Ok(())
 }
@@ -191,19 +174,13 @@ pub(crate) fn append(text: &mut String, more: &str) -> Result<()> {
 
 pub(crate) fn repeat(text: &str, times: usize) -> Result<String> {
     check_text(text.len().saturating_mul(times))?;
-    Ok(if text.is_empty() {
-        String::new()
-    } else {
-        text.repeat(times)
-    })
+    Ok(if text.is_empty() { String::new() } else { text.repeat(times) })
 }
 
 /// The depth inside a container that is at `depth`.
 pub(crate) fn deeper(depth: usize) -> Result<usize> {
     if depth >= MAX_DATA_DEPTH {
-        return Err(format!(
-            "a value holds itself, or nests more than {MAX_DATA_DEPTH} deep"
-        ));
+        return Err(format!("a value holds itself, or nests more than {MAX_DATA_DEPTH} deep"));
     }
     Ok(depth + 1)
 }

@@ -22,9 +22,7 @@ impl Heap {
             (Object::List(items) | Object::Tuple(items), _) => {
                 index().map(|at| items.borrow()[at].clone())
             }
-            (Object::Str(text), _) => index()
-                .and_then(|at| text.chars().nth(at))
-                .map(Object::from),
+            (Object::Str(text), _) => index().and_then(|at| text.chars().nth(at)).map(Object::from),
             _ => None,
         })
     }
@@ -32,10 +30,7 @@ impl Heap {
     pub fn slice(&self, sequence: &Object, [start, stop, step]: [&Object; 3]) -> Result<Object> {
         self.scan(sequence)?;
         let length = sequence.len()? as i128;
-        let step = step
-            .given()
-            .map_or(Ok(1), Object::int)?
-            .clamp(-length - 1, length + 1);
+        let step = step.given().map_or(Ok(1), Object::int)?.clamp(-length - 1, length + 1);
         let (first, beyond) = match step {
             0 => return Err("a slice's step cannot be zero".into()),
             1.. => (0, length),
@@ -53,17 +48,10 @@ impl Heap {
         let indexes = (0..count).map(|taken| (start + taken as i128 * step) as usize);
         match sequence {
             Object::Str(text) => {
-                let mut chars: Box<dyn Iterator<Item = char>> = if step > 0 {
-                    Box::new(text.chars())
-                } else {
-                    Box::new(text.chars().rev())
-                };
+                let mut chars: Box<dyn Iterator<Item = char>> =
+                    if step > 0 { Box::new(text.chars()) } else { Box::new(text.chars().rev()) };
                 let from_start = chars.by_ref().skip((start - first).unsigned_abs() as usize);
-                Ok(from_start
-                    .step_by(stride)
-                    .take(count)
-                    .collect::<String>()
-                    .into())
+                Ok(from_start.step_by(stride).take(count).collect::<String>().into())
             }
             Object::List(items) | Object::Tuple(items) => {
                 let part = self.sequence(indexes.map(|at| items.borrow()[at].clone()).collect())?;
@@ -80,10 +68,6 @@ impl Heap {
 
 /// Where `index`, which counts from the end if negative, is among `length` items.
 pub(super) fn offset(index: i128, length: usize) -> Option<usize> {
-    let from_start = if index < 0 {
-        index + length as i128
-    } else {
-        index
-    };
+    let from_start = if index < 0 { index + length as i128 } else { index };
     usize::try_from(from_start).ok().filter(|&at| at < length)
 }

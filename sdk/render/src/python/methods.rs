@@ -18,10 +18,7 @@ impl Object {
             Self::Dict(_) => DICT_METHODS,
             _ => return false,
         };
-        names
-            .as_bytes()
-            .split(|&byte| byte == b' ')
-            .any(|known| known == name.as_bytes())
+        names.as_bytes().split(|&byte| byte == b' ').any(|known| known == name.as_bytes())
     }
 }
 
@@ -32,9 +29,9 @@ impl Heap {
         match receiver {
             Object::List(list) | Object::Tuple(list) => self.list_method(list, name, arguments),
             Object::Dict(dict) => self.dict_method(dict, name, arguments),
-            Object::Bytes(bytes) => Ok(str::from_utf8(bytes)
-                .map_err(|_| "the bytes are not UTF-8")?
-                .into()),
+            Object::Bytes(bytes) => {
+                Ok(str::from_utf8(bytes).map_err(|_| "the bytes are not UTF-8")?.into())
+            }
             other => self.string_method(other.str()?, name, arguments),
         }
     }
@@ -57,16 +54,13 @@ impl Heap {
                 let [index, item] = arguments.bind(["index", "object"])?;
                 let index = index.int()?;
                 let at = offset(index, length).unwrap_or(if index < 0 { 0 } else { length });
-                self.grow(1, length + 1)
-                    .and(self.visit((length - at) / 8))?;
+                self.grow(1, length + 1).and(self.visit((length - at) / 8))?;
                 list.borrow_mut().insert(at, item);
             }
             "pop" => {
                 let [index] = arguments.bind(["index"])?;
                 let at = offset(index.or(-1).int()?, length).ok_or("the list has no such item")?;
-                return self
-                    .visit((length - at) / 8)
-                    .map(|()| list.borrow_mut().remove(at));
+                return self.visit((length - at) / 8).map(|()| list.borrow_mut().remove(at));
             }
             "remove" => {
                 let at = find()?;
@@ -83,11 +77,8 @@ impl Heap {
             }
             "sort" => {
                 let [reverse] = arguments.bind(["reverse"])?;
-                let keyed: Vec<_> = list
-                    .borrow()
-                    .iter()
-                    .map(|item| (item.clone(), item.clone()))
-                    .collect();
+                let keyed: Vec<_> =
+                    list.borrow().iter().map(|item| (item.clone(), item.clone())).collect();
                 list.replace(self.sort(&keyed, reverse.truth()?)?);
             }
             "reverse" => self.visit(length).map(|()| list.borrow_mut().reverse())?,
@@ -103,9 +94,7 @@ impl Heap {
             "keys" => self.list(self.items(&Object::Dict(dict.clone()))?),
             "values" => self.list(dict.borrow().values().cloned().collect()),
             "update" => self.update(dict, arguments).map(|()| Object::None),
-            "copy" => self
-                .new_dict(&vec![Object::Dict(dict.clone())].into())
-                .map(Object::Dict),
+            "copy" => self.new_dict(&vec![Object::Dict(dict.clone())].into()).map(Object::Dict),
             "clear" => {
                 dict.borrow_mut().clear();
                 Ok(Object::None)

@@ -53,11 +53,7 @@ impl Object {
     }
 
     pub fn or(self, default: impl Into<Self>) -> Self {
-        if matches!(self, Self::Omitted) {
-            default.into()
-        } else {
-            self
-        }
+        if matches!(self, Self::Omitted) { default.into() } else { self }
     }
 
     pub fn truth(&self) -> Result<bool> {

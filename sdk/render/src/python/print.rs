@@ -41,11 +41,7 @@ impl Heap {
 
     /// Writes `object` as a literal, so a string gets quotes.
     pub fn spell(&self, object: &Object, notation: Notation) -> Result<String> {
-        let mut printer = Printer {
-            heap: self,
-            notation,
-            out: String::new(),
-        };
+        let mut printer = Printer { heap: self, notation, out: String::new() };
         printer.object(object, 0)?;
         self.allocate(printer.out.len()).map(|()| printer.out)
     }
@@ -70,11 +66,7 @@ impl Printer<'_> {
         let members = self.members(object)?;
         for (index, member) in members.iter().enumerate() {
             self.separate(index > 0, depth + 1)?;
-            let value = if is_dict {
-                self.entry(object, member)?
-            } else {
-                Some(member.clone())
-            };
+            let value = if is_dict { self.entry(object, member)? } else { Some(member.clone()) };
             if let Some(value) = value {
                 self.object(&value, deeper(depth)?)?;
             }
@@ -89,13 +81,7 @@ impl Printer<'_> {
     fn members(&self, container: &Object) -> Result<Vec<Object>> {
         let members = self.heap.items(container)?;
         match (container, self.notation) {
-            (
-                Object::Dict(_),
-                Notation::Sorted
-                | Notation::Json(Json {
-                    sort_keys: true, ..
-                }),
-            ) => {
+            (Object::Dict(_), Notation::Sorted | Notation::Json(Json { sort_keys: true, .. })) => {
                 let keyed: Vec<_> = members.into_iter().map(|key| (key.clone(), key)).collect();
                 self.heap.sort(&keyed, false)
             }
@@ -119,11 +105,7 @@ impl Printer<'_> {
     }
 
     fn separate(&mut self, comma: bool, depth: usize) -> Result<()> {
-        if let Notation::Json(Json {
-            indent: Some(indent),
-            ..
-        }) = self.notation
-        {
+        if let Notation::Json(Json { indent: Some(indent), .. }) = self.notation {
             append(&mut self.out, if comma { ",\n" } else { "\n" })?;
             return append(&mut self.out, &repeat(" ", indent.saturating_mul(depth))?);
         }
@@ -137,10 +119,9 @@ impl Printer<'_> {
             (Value::Null, Notation::Json(_)) => "null".into(),
             (Value::Bool(flag), Notation::Json(_)) => flag.to_string(),
             (Value::Bytes(_), Notation::Json(_)) => return Err("JSON cannot hold bytes".into()),
-            (float @ Value::Float(_), Notation::Json(_)) => float
-                .to_string()
-                .replace("nan", "NaN")
-                .replace("inf", "Infinity"),
+            (float @ Value::Float(_), Notation::Json(_)) => {
+                float.to_string().replace("nan", "NaN").replace("inf", "Infinity")
+            }
             (value, _) => value.repr().to_string(),
         };
         append(&mut self.out, &text)
@@ -152,25 +133,19 @@ fn json_string(text: &str, ensure_ascii: bool) -> String {
         if c >= ' ' && (c <= '~' || !ensure_ascii) {
             return out.write_char(c);
         }
-        c.encode_utf16(&mut [0; 2])
-            .iter()
-            .try_for_each(|unit| write!(out, "\\u{unit:04x}"))
+        c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}"))
     })
 }
 
 /// A YAML string in double quotes, in ASCII on one line.
 pub(crate) fn double_quoted(text: &str) -> String {
     let escaped = "\"\\\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}";
-    quoted(
-        text,
-        (escaped, b"\"\\0abtnvfreN_LP"),
-        &|out, c| match u32::from(c) {
-            0x20..=0x7e => out.write_char(c),
-            code @ ..=0xff => write!(out, "\\x{code:02X}"),
-            code @ ..=0xffff => write!(out, "\\u{code:04X}"),
-            code => write!(out, "\\U{code:08X}"),
-        },
-    )
+    quoted(text, (escaped, b"\"\\0abtnvfreN_LP"), &|out, c| match u32::from(c) {
+        0x20..=0x7e => out.write_char(c),
+        code @ ..=0xff => write!(out, "\\x{code:02X}"),
+        code @ ..=0xffff => write!(out, "\\u{code:04X}"),
+        code => write!(out, "\\U{code:08X}"),
+    })
 }
 
 fn quoted(

@@ -26,14 +26,8 @@ impl Heap {
             "isupper" => (text.contains(is_cased) && !text.contains(char::is_lowercase)).into(),
             "encode" => Object::Bytes(text.as_bytes().into()),
             "format" => self.brace_format(text, arguments)?.into(),
-            "removeprefix" => text
-                .strip_prefix(arguments.one()?.str()?)
-                .unwrap_or(text)
-                .into(),
-            "removesuffix" => text
-                .strip_suffix(arguments.one()?.str()?)
-                .unwrap_or(text)
-                .into(),
+            "removeprefix" => text.strip_prefix(arguments.one()?.str()?).unwrap_or(text).into(),
+            "removesuffix" => text.strip_suffix(arguments.one()?.str()?).unwrap_or(text).into(),
             "strip" | "lstrip" | "rstrip" => self.strip(text, name, arguments)?.into(),
             "center" | "ljust" | "rjust" | "zfill" => pad(text, name, arguments)?.into(),
             "split" | "rsplit" => self.split(text, name == "rsplit", arguments)?,
@@ -72,35 +66,21 @@ impl Heap {
         let set = set.given().map(Object::str).transpose()?;
         self.visit((text.len() / 16).saturating_mul(set.map_or(0, str::len) / 16))?;
         let strips = |c: char| set.map_or(c.is_whitespace(), |set| set.contains(c));
-        let text = if name == "rstrip" {
-            text
-        } else {
-            text.trim_start_matches(strips)
-        };
-        Ok(if name == "lstrip" {
-            text
-        } else {
-            text.trim_end_matches(strips)
-        })
+        let text = if name == "rstrip" { text } else { text.trim_start_matches(strips) };
+        Ok(if name == "lstrip" { text } else { text.trim_end_matches(strips) })
     }
 
     fn split(&self, text: &str, from_end: bool, arguments: &Arguments) -> Result<Object> {
         let [separator, limit] = arguments.bind(["sep", "maxsplit"])?;
-        let (separator, limit) = (
-            separator.given().map(Object::str).transpose()?,
-            at_most(&limit)?,
-        );
+        let (separator, limit) =
+            (separator.given().map(Object::str).transpose()?, at_most(&limit)?);
         if separator == Some("") {
             return Err("the separator is empty".into());
         }
         let (mut parts, mut rest) = (Vec::new(), text);
         loop {
             if separator.is_none() {
-                rest = if from_end {
-                    rest.trim_end()
-                } else {
-                    rest.trim_start()
-                };
+                rest = if from_end { rest.trim_end() } else { rest.trim_start() };
             }
             let cut = match (separator, from_end) {
                 _ if parts.len() == limit => None,
@@ -135,11 +115,8 @@ impl Heap {
         }
         let found = match name {
             "startswith" | "endswith" => {
-                let choices = if let Object::Tuple(_) = wanted {
-                    self.items(&wanted)?
-                } else {
-                    vec![wanted]
-                };
+                let choices =
+                    if let Object::Tuple(_) = wanted { self.items(&wanted)? } else { vec![wanted] };
                 let mut any = false;
                 for choice in &choices {
                     self.scan(choice)?;
@@ -183,10 +160,7 @@ pub(crate) fn recase(text: &str, raises: fn(Option<char>, char) -> bool) -> Obje
 
 fn pad(text: &str, name: &str, arguments: &Arguments) -> Result<String> {
     let [width, fill] = arguments.bind(["width", "fillchar"])?;
-    let (width, fill) = (
-        width.count()?,
-        fill.or(if name == "zfill" { "0" } else { " " }),
-    );
+    let (width, fill) = (width.count()?, fill.or(if name == "zfill" { "0" } else { " " }));
     let missing = width.saturating_sub(text.chars().count());
     let before = match name {
         "ljust" => 0,
@@ -194,13 +168,8 @@ fn pad(text: &str, name: &str, arguments: &Arguments) -> Result<String> {
         _ => missing,
     };
     let (sign, text) = text.split_at(usize::from(name == "zfill" && text.starts_with(['-', '+'])));
-    Ok([
-        sign,
-        &repeat(fill.str()?, before)?,
-        text,
-        &repeat(fill.str()?, missing - before)?,
-    ]
-    .concat())
+    Ok([sign, &repeat(fill.str()?, before)?, text, &repeat(fill.str()?, missing - before)?]
+        .concat())
 }
 
 /// A limit on splits or replacements, where a negative one is none.
@@ -223,16 +192,8 @@ pub(crate) fn lines(mut rest: &str, keep_ends: bool) -> impl Iterator<Item = &st
     let is_break =
         |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     std::iter::from_fn(move || {
-        let (end, mark) = rest
-            .match_indices(is_break)
-            .next()
-            .unwrap_or((rest.len(), ""));
-        let next = end
-            + if rest[end..].starts_with("\r\n") {
-                2
-            } else {
-                mark.len()
-            };
+        let (end, mark) = rest.match_indices(is_break).next().unwrap_or((rest.len(), ""));
+        let next = end + if rest[end..].starts_with("\r\n") { 2 } else { mark.len() };
         let line = &rest[..if keep_ends { next } else { end }];
         rest = &rest[next..];
         (next > 0).then_some(line)

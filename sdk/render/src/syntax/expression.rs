@@ -126,11 +126,7 @@ impl Parser<'_> {
         }
         let operand = self.primary()?;
         let operand = self.postfix(operand)?;
-        Ok(if negative {
-            operand.then(Link::Negate, line)
-        } else {
-            operand
-        })
+        Ok(if negative { operand.then(Link::Negate, line) } else { operand })
     }
 
     fn primary(&mut self) -> Result<Expr> {
@@ -279,9 +275,6 @@ impl Parser<'_> {
             return Ok(Link::Test(name, self.arguments()?));
         }
         let argument = self.primary()?;
-        Ok(Link::Test(
-            name,
-            vec![Argument::Positional(self.postfix(argument)?)],
-        ))
+        Ok(Link::Test(name, vec![Argument::Positional(self.postfix(argument)?)]))
     }
 }

@@ -31,13 +31,7 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a str, line: u32, whitespace: Whitespace) -> Self {
-        Self {
-            source,
-            rest: source,
-            whitespace,
-            line,
-            tokens: Vec::new(),
-        }
+        Self { source, rest: source, whitespace, line, tokens: Vec::new() }
     }
 
     pub fn run(&mut self) -> Result<()> {
@@ -197,15 +191,12 @@ fn bare_tag(text: &str, name: &str) -> Option<usize> {
     fn unsigned(text: &str) -> &str {
         text.strip_prefix(['-', '+']).unwrap_or(text)
     }
-    let after_name = unsigned(text.strip_prefix("{%")?)
-        .trim_start()
-        .strip_prefix(name)?;
+    let after_name = unsigned(text.strip_prefix("{%")?).trim_start().strip_prefix(name)?;
     Some(text.len() - unsigned(after_name.trim_start()).strip_prefix("%}")?.len())
 }
 
 fn word_length(text: &str) -> usize {
-    text.find(|c: char| !c.is_alphanumeric() && c != '_')
-        .unwrap_or(text.len())
+    text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())
 }
 
 fn number(text: &str, is_index: bool) -> Option<(Token<'static>, usize)> {
@@ -223,29 +214,21 @@ fn number(text: &str, is_index: bool) -> Option<(Token<'static>, usize)> {
     let digits_after = |at: usize, prefix: &str| {
         let digits = text[at..].strip_prefix(prefix)?;
         let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_');
-        digits
-            .starts_with(|c: char| c.is_ascii_digit())
-            .then_some(text.len() - rest.len())
+        digits.starts_with(|c: char| c.is_ascii_digit()).then_some(text.len() - rest.len())
     };
     let whole = digits_after(0, "")?;
     let mut end = whole;
     if !is_index {
         end = digits_after(end, ".").unwrap_or(end);
         let exponents = ["e", "e+", "e-", "E", "E+", "E-"];
-        end = exponents
-            .iter()
-            .find_map(|mark| digits_after(end, mark))
-            .unwrap_or(end);
+        end = exponents.iter().find_map(|mark| digits_after(end, mark)).unwrap_or(end);
     }
     let digits = text[..end].replace('_', "");
     if end > whole {
         return Some((Token::Float(digits.parse().ok()?), end));
     }
     // `0644` could be meant as octal or as decimal, and Jinja takes neither.
-    let number = digits
-        .parse()
-        .ok()
-        .filter(|&number| number == 0 || !digits.starts_with('0'))?;
+    let number = digits.parse().ok().filter(|&number| number == 0 || !digits.starts_with('0'))?;
     Some((Token::Integer(number), end))
 }
 
@@ -260,25 +243,20 @@ pub(super) fn unescape(mut rest: &str) -> Result<String> {
             b'u' => (1..5, 16),
             b'U' => (1..9, 16),
             b'0'..=b'7' => {
-                let octal = escape
-                    .bytes()
-                    .take(3)
-                    .take_while(|byte| matches!(byte, b'0'..=b'7'));
+                let octal = escape.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7'));
                 (0..octal.count(), 8)
             }
             _ => {
                 let known = b"\n\\'\"abfnrtv".iter().position(|&letter| letter == first);
-                let meanings = [
-                    "", "\\", "'", "\"", "\x07", "\x08", "\x0c", "\n", "\r", "\t", "\x0b",
-                ];
+                let meanings =
+                    ["", "\\", "'", "\"", "\x07", "\x08", "\x0c", "\n", "\r", "\t", "\x0b"];
                 text.push_str(known.map_or("\\", |index| meanings[index]));
                 rest = &escape[usize::from(known.is_some())..];
                 continue;
             }
         };
-        let code = escape
-            .get(digits.clone())
-            .and_then(|digits| u32::from_str_radix(digits, radix).ok());
+        let code =
+            escape.get(digits.clone()).and_then(|digits| u32::from_str_radix(digits, radix).ok());
         let malformed = "a string holds a malformed escape; write a backslash as `\\\\`";
         text.push(code.and_then(char::from_u32).ok_or(malformed)?);
         rest = &escape[digits.end..];

@@ -19,30 +19,15 @@ pub(crate) fn parse(
     whitespace: Whitespace,
 ) -> std::result::Result<Template, (u32, String)> {
     if source.len() > MAX_TEXT_BYTES {
-        return Err((
-            1,
-            format!("the template is larger than {MAX_TEXT_BYTES} bytes"),
-        ));
+        return Err((1, format!("the template is larger than {MAX_TEXT_BYTES} bytes")));
     }
-    let source = source
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    let mut lexer = Lexer::new(
-        source.strip_suffix('\n').unwrap_or(&source),
-        first_line,
-        whitespace,
-    );
+    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let mut lexer =
+        Lexer::new(source.strip_suffix('\n').unwrap_or(&source), first_line, whitespace);
     lexer.run().map_err(|message| (lexer.line, message))?;
-    let mut parser = Parser {
-        tokens: &lexer.tokens,
-        ..Parser::default()
-    };
+    let mut parser = Parser { tokens: &lexer.tokens, ..Parser::default() };
     match parser.body(&[]) {
-        Ok(body) => Ok(Template {
-            body,
-            blocks: parser.blocks,
-        }),
+        Ok(body) => Ok(Template { body, blocks: parser.blocks }),
         Err(message) => Err((parser.blamed_line.unwrap_or(parser.line()), message)),
     }
 }
@@ -136,11 +121,7 @@ impl Parser<'_> {
     }
 
     fn otherwise(&mut self, end: &str) -> Result<Body> {
-        if self.eat("else") {
-            self.body_until(end)
-        } else {
-            self.expect(end).map(|()| Body::new())
-        }
+        if self.eat("else") { self.body_until(end) } else { self.expect(end).map(|()| Body::new()) }
     }
 
     fn for_loop(&mut self) -> Result<Tag> {
@@ -153,14 +134,7 @@ impl Parser<'_> {
         let body = self.body(&["else", "endfor"])?;
         self.in_loop = in_loop;
         let otherwise = self.otherwise("endfor")?;
-        Ok(Tag::For(Rc::new(For {
-            target,
-            items,
-            condition,
-            recursive,
-            body,
-            otherwise,
-        })))
+        Ok(Tag::For(Rc::new(For { target, items, condition, recursive, body, otherwise })))
     }
 
     fn target(&mut self) -> Result<Target> {
@@ -183,20 +157,14 @@ impl Parser<'_> {
             return self.expect(")").map(|()| inner);
         }
         let name = self.name()?;
-        Ok(if self.eat(".") {
-            Target::Attribute(name, self.name()?)
-        } else {
-            Target::Name(name)
-        })
+        Ok(if self.eat(".") { Target::Attribute(name, self.name()?) } else { Target::Name(name) })
     }
 
     fn set(&mut self) -> Result<Tag> {
         let target = self.target()?;
         let value = match self.word(0) {
             "|" | "%}" => self.filtered_body(Vec::new(), "endset")?,
-            _ => self
-                .expect("=")
-                .and_then(|()| self.tuple(Self::expression))?,
+            _ => self.expect("=").and_then(|()| self.tuple(Self::expression))?,
         };
         Ok(Tag::Set(target, value))
     }
@@ -217,10 +185,7 @@ impl Parser<'_> {
         while self.eat("|") {
             filters.push((self.filter()?, self.line()));
         }
-        Ok(Expr::Chain(
-            Box::new(Expr::Capture(self.closed_body(end)?)),
-            filters,
-        ))
+        Ok(Expr::Chain(Box::new(Expr::Capture(self.closed_body(end)?)), filters))
     }
 
     fn with(&mut self) -> Result<Tag> {
@@ -236,18 +201,11 @@ impl Parser<'_> {
     fn macro_definition(&mut self) -> Result<Tag> {
         let name = self.name()?;
         let parameters = self.parameters()?;
-        Ok(Tag::Set(
-            Target::Name(name.clone()),
-            self.macro_body(name, parameters, "endmacro")?,
-        ))
+        Ok(Tag::Set(Target::Name(name.clone()), self.macro_body(name, parameters, "endmacro")?))
     }
 
     fn call_block(&mut self) -> Result<Tag> {
-        let parameters = if self.word(0) == "(" {
-            self.parameters()?
-        } else {
-            Vec::new()
-        };
+        let parameters = if self.word(0) == "(" { self.parameters()? } else { Vec::new() };
         let mut call = self.expression()?;
         if let Expr::Chain(_, links) = &mut call
             && let Some((Link::Call(arguments), _)) = links.last_mut()
@@ -263,10 +221,7 @@ impl Parser<'_> {
         self.expect("(")?;
         let mut parameters = Vec::new();
         while self.has_item(parameters.len(), ")")? {
-            parameters.push((
-                self.name()?,
-                self.eat("=").then(|| self.expression()).transpose()?,
-            ));
+            parameters.push((self.name()?, self.eat("=").then(|| self.expression()).transpose()?));
         }
         Ok(parameters)
     }
@@ -282,12 +237,7 @@ impl Parser<'_> {
         let mentions = self.mentions;
         self.mentions.varargs |= outer.varargs;
         self.mentions.kwargs |= outer.kwargs;
-        Ok(Expr::Macro(Rc::new(Macro {
-            name,
-            parameters,
-            body,
-            mentions,
-        })))
+        Ok(Expr::Macro(Rc::new(Macro { name, parameters, body, mentions })))
     }
 
     fn block(&mut self) -> Result<Tag> {
@@ -317,10 +267,8 @@ impl Parser<'_> {
         let (line, template) = (self.line(), Box::new(self.expression()?));
         self.expect("as")?;
         let target = Target::Name(self.name()?);
-        let mut value = Expr::Import {
-            template,
-            with_context: self.context_clause() == Some(true),
-        };
+        let mut value =
+            Expr::Import { template, with_context: self.context_clause() == Some(true) };
         if let Some(filter) = filter {
             value = value.then(Link::Filter(filter.into(), Vec::new()), line);
         }
@@ -333,21 +281,11 @@ impl Parser<'_> {
         let mut names = Vec::new();
         while names.is_empty() || (self.eat(",") && self.word(1) != "context") {
             let name = self.name()?;
-            let alias = if self.eat("as") {
-                self.name()?
-            } else {
-                name.clone()
-            };
+            let alias = if self.eat("as") { self.name()? } else { name.clone() };
             names.push((name, alias));
         }
         let with_context = self.context_clause() == Some(true);
-        Ok(Tag::From(
-            Expr::Import {
-                template,
-                with_context,
-            },
-            names,
-        ))
+        Ok(Tag::From(Expr::Import { template, with_context }, names))
     }
 }
 

@@ -20,9 +20,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn peek(&self, ahead: usize) -> Token<'a> {
-        self.tokens
-            .get(ahead)
-            .map_or(Token::End, |(token, _)| *token)
+        self.tokens.get(ahead).map_or(Token::End, |(token, _)| *token)
     }
 
     pub fn line(&self) -> u32 {
@@ -57,11 +55,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expect(&mut self, word: &str) -> Result<()> {
-        if self.eat(word) {
-            Ok(())
-        } else {
-            Err(self.expected(&format!("`{word}`")))
-        }
+        if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
     }
 
     pub fn name(&mut self) -> Result<Name> {
@@ -88,9 +82,7 @@ impl<'a> Parser<'a> {
     pub fn descend(&mut self) -> Result<()> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            return Err(format!(
-                "tags and expressions nest more than {MAX_NESTING} deep"
-            ));
+            return Err(format!("tags and expressions nest more than {MAX_NESTING} deep"));
         }
         Ok(())
     }

@@ -16,10 +16,7 @@ fn error(source: &str) -> String {
 fn errors_name_file_and_line() {
     for (source, expected) in [
         ("a\n{{ [1,\nnope.x] }}", "main.sls:3: `nope` is undefined"),
-        (
-            "{{ pillar['app'][grains.os] }}",
-            "main.sls:1: `pillar['app'][grains.os]` is undefined",
-        ),
+        ("{{ pillar['app'][grains.os] }}", "main.sls:1: `pillar['app'][grains.os]` is undefined"),
         (
             "{% from 'fails.jinja' import broken %}\n{{ broken() }}",
             "fails.jinja:3: `pillar.app.nope` is undefined, from main.sls:2",
@@ -28,23 +25,11 @@ fn errors_name_file_and_line() {
             "\n{% include 'unclosed.jinja' %}",
             "unclosed.jinja:3: this tag has no `endif`, from main.sls:2",
         ),
-        (
-            "{% for x in y %}\n{% endif %}",
-            "main.sls:2: expected `endfor`, found `endif`",
-        ),
+        ("{% for x in y %}\n{% endif %}", "main.sls:2: expected `endfor`, found `endif`"),
         ("\n{{ a\n\n", "main.sls:2: this `{{` has no `}}`"),
-        (
-            "{{ “a” }}",
-            "main.sls:1: a tag needs straight quotes, not typographic ones",
-        ),
-        (
-            "{{ 1 | indent }}",
-            "main.sls:1: `indent`: expected a string, found an integer",
-        ),
-        (
-            "{{ raise('no user ' ~ pillar.password) }}",
-            "main.sls:1: no user  (values withheld)",
-        ),
+        ("{{ “a” }}", "main.sls:1: a tag needs straight quotes, not typographic ones"),
+        ("{{ 1 | indent }}", "main.sls:1: `indent`: expected a string, found an integer"),
+        ("{{ raise('no user ' ~ pillar.password) }}", "main.sls:1: no user  (values withheld)"),
     ] {
         assert_eq!(error(source), expected);
     }
@@ -85,9 +70,7 @@ fn errors_quote_no_data() {
         "salt.slsutil.merge({}, {}, s)",
         "s | base64_decode",
     ] {
-        let message = error(&format!(
-            "{{% set s = pillar.password %}}{{{{ {misuse} }}}}"
-        ));
+        let message = error(&format!("{{% set s = pillar.password %}}{{{{ {misuse} }}}}"));
         assert!(!message.contains("hunter2"), "{message}");
     }
 }
@@ -110,20 +93,11 @@ fn runaway_templates_meet_a_limit() {
         ("{{ '%999999999999d' % 1 }}", "longer than"),
         ("{{ 'a'.center(10**30) }}", "longer than"),
         ("{{ [[1]] | json(indent=10**12) }}", "longer than"),
-        (
-            "{{ ('a' * 10**5).replace('a', 'b' * 10**5) }}",
-            "longer than",
-        ),
-        (
-            "{% for i in range(99) %}{{ 'a' * 10**6 }}{% endfor %}",
-            "longer than",
-        ),
+        ("{{ ('a' * 10**5).replace('a', 'b' * 10**5) }}", "longer than"),
+        ("{% for i in range(99) %}{{ 'a' * 10**6 }}{% endfor %}", "longer than"),
         ("{{ '%.999999f' % 1 }}", "decimals"),
         ("{{ 9 ** 9999999 }}", "128 bits"),
-        (
-            "{{ ('a' * 50) | regex_search('(a*)*\\\\1b') }}",
-            "too many steps",
-        ),
+        ("{{ ('a' * 50) | regex_search('(a*)*\\\\1b') }}", "too many steps"),
         (&repeated("'a'", "n.v ~ n.v", ""), "longer than"),
         (&repeated("[1]", "n.v + n.v", ""), "1000000 items"),
         (&repeated("0", "[n.v, 'a' * 10**6]", ""), "bytes of data"),
@@ -133,10 +107,7 @@ fn runaway_templates_meet_a_limit() {
         (&format!("{cycle}{{{{ l }}}}"), "holds itself"),
         (&format!("{cycle}{{{{ l == l }}}}"), "holds itself"),
         (&format!("{cycle}{{{{ l | flatten }}}}"), "holds itself"),
-        (
-            &format!("{cycle}{{{{ l | map(*['map'] * 999) }}}}"),
-            "300 deep",
-        ),
+        (&format!("{cycle}{{{{ l | map(*['map'] * 999) }}}}"), "300 deep"),
         (
             "{% set s = 'a' * 10**6 %}{% for a in range(999) %}{% for b in range(999) %}{{ s == b }}{% endfor %}{% endfor %}",
             "5000000 steps",
@@ -146,10 +117,7 @@ fn runaway_templates_meet_a_limit() {
         ("{% include 'self-extend.jinja' %}", "300 deep"),
         ("{% block a %}{{ self.a() }}{% endblock %}", "300 deep"),
         ("{% macro m(a=m()) %}{% endmacro %}{{ m() }}", "300 deep"),
-        (
-            "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}",
-            "300 deep",
-        ),
+        ("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "300 deep"),
     ] {
         let message = error(source);
         assert!(message.contains(limit), "{source}: {message}");
@@ -179,22 +147,14 @@ fn deep_templates_fit_the_stack() {
         ("x[:", "]"),
         ("1 if 1 else ", ""),
     ] {
-        let source = |depth| {
-            format!(
-                "{{% set x = 'a' %}}{{{{ {} }}}}",
-                nested(open, close, depth)
-            )
-        };
+        let source = |depth| format!("{{% set x = 'a' %}}{{{{ {} }}}}", nested(open, close, depth));
         assert!(error(&source(10_000)).contains("100 deep"));
         assert!(
             !render(&source(MAX_NESTING - 3)).is_err_and(|error| error.message.contains("deep"))
         );
     }
     assert!(error(&nested("{% for a in [1] %}", "{% endfor %}", 10_000)).contains("100 deep"));
-    assert_eq!(
-        render(&format!("{{{{ 0{} }}}}", " + 1".repeat(20_000))).unwrap(),
-        "20000"
-    );
+    assert_eq!(render(&format!("{{{{ 0{} }}}}", " + 1".repeat(20_000))).unwrap(), "20000");
 
     // The deepest source, parsed at the bottom of the deepest recursion.
     let at_the_bottom = "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{% else %}{% include 'deep' %}{% endif %}{% endmacro %}{{ m(72) }}";
@@ -209,17 +169,12 @@ fn deep_templates_fit_the_stack() {
 
     // At every level of the deepest recursion, the deepest data.
     let data = nested("{'k':", "}", 95);
-    let work = format!(
-        "{{% do d | json, d == d, d | yaml, ('{}' | load_yaml) %}}",
-        nested("[", "]", 60)
-    );
+    let work =
+        format!("{{% do d | json, d == d, d | yaml, ('{}' | load_yaml) %}}", nested("[", "]", 60));
     let message = error(&format!(
         "{{% set d = {data} %}}{{% macro m() %}}{work}{{{{ 1 | d(m()) }}}}{{% endmacro %}}{{{{ m() }}}}"
     ));
-    assert!(
-        message.contains(&format!("{MAX_RECURSION} deep")),
-        "{message}"
-    );
+    assert!(message.contains(&format!("{MAX_RECURSION} deep")), "{message}");
 }
 
 proptest! {

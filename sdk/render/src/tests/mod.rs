@@ -37,12 +37,8 @@ fn with_fixture<T>(run: impl FnOnce(&Context, &mut dyn Host) -> T) -> T {
     let fixture: Value = serde_json::from_str(include_str!("context.json")).unwrap();
     let part = |name| fixture.get(name).unwrap();
     let opts = &map! { "id" => "web1" }.into();
-    let context = Context {
-        grains: part("grains"),
-        pillar: part("pillar"),
-        opts,
-        variables: Map::new(),
-    };
+    let context =
+        Context { grains: part("grains"), pillar: part("pillar"), opts, variables: Map::new() };
     run(&context, &mut Fixture(part("templates").clone()))
 }
 
@@ -82,16 +78,10 @@ fn hands_other_functions_to_the_host() {
 
 #[test]
 fn ifelse_takes_the_first_case_that_holds() {
-    assert_eq!(
-        render("{{ ifelse(0, 'a', 1, 'b', 'c') }}{{ ifelse(0, 'a', 'c') }}").unwrap(),
-        "bc"
-    );
+    assert_eq!(render("{{ ifelse(0, 'a', 1, 'b', 'c') }}{{ ifelse(0, 'a', 'c') }}").unwrap(), "bc");
 }
 
 #[test]
 fn reads_any_line_ends_and_a_byte_order_mark() {
-    assert_eq!(
-        render("\u{feff}{% if 1 -%}\r\nż\r\n{% endif %}\rb\r\n").unwrap(),
-        "ż\n\nb\n"
-    );
+    assert_eq!(render("\u{feff}{% if 1 -%}\r\nż\r\n{% endif %}\rb\r\n").unwrap(), "ż\n\nb\n");
 }

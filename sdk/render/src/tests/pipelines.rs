@@ -18,10 +18,7 @@ fn follows_the_first_line() {
         ("#!/usr/bin/env salt\na: {{ 1 }}", "{'a': 1}"),
         ("\u{feff}#!yaml\r\na: '{{ 1 }}'\r\n", "{'a': '{{ 1 }}'}"),
         ("#!jinja | json\n{\"a\": {{ 1 }}}", "{'a': 1}"),
-        (
-            "#!json\n{\n\"a\" 1}",
-            "main.sls:3: invalid JSON: expected `:`",
-        ),
+        ("#!json\n{\n\"a\" 1}", "main.sls:3: invalid JSON: expected `:`"),
         (
             "#!mako|yaml\n",
             "main.sls:1: there is no renderer `mako`; there are jinja, yaml, json and gpg",
@@ -30,14 +27,8 @@ fn follows_the_first_line() {
             "#!py\n",
             "main.sls:1: Brine runs no Python, so it cannot render `#!py`; use Jinja, or a program",
         ),
-        (
-            "#!jinja\na: 1",
-            "main.sls:1: the `#!` line needs `yaml` or `json`, as in `#!jinja|yaml`",
-        ),
-        (
-            "#!yaml|jinja\n",
-            "main.sls:1: only `gpg` can follow `yaml` or `json`",
-        ),
+        ("#!jinja\na: 1", "main.sls:1: the `#!` line needs `yaml` or `json`, as in `#!jinja|yaml`"),
+        ("#!yaml|jinja\n", "main.sls:1: only `gpg` can follow `yaml` or `json`"),
     ] {
         assert_eq!(data(source), expected, "{source}");
     }
@@ -46,10 +37,7 @@ fn follows_the_first_line() {
 #[test]
 fn a_yaml_error_names_the_templates_line_and_no_value() {
     let source = "{% for i in range(9) %}\nk{{ i }}: 1\n{% endfor %}\n{{ pillar.password }}: 1\n{{ pillar.password }}: 2\n";
-    assert_eq!(
-        data(source),
-        "main.sls:5: invalid YAML: this key is already in the mapping"
-    );
+    assert_eq!(data(source), "main.sls:5: invalid YAML: this key is already in the mapping");
     assert!(data(&format!("#!jinja|yaml\n#jinja2: {{}}\n{source}")).starts_with("main.sls:7: "));
     assert!(data("a: 1\n{% include 'dir/bad.yaml' %}").starts_with("dir/bad.yaml:4: invalid YAML"));
 }
@@ -57,19 +45,10 @@ fn a_yaml_error_names_the_templates_line_and_no_value() {
 #[test]
 fn decrypts_each_message_in_place() {
     let message = |text| format!(r"-----BEGIN PGP MESSAGE-----\n{text}\n-----END PGP MESSAGE-----");
-    let source = format!(
-        "#!yaml|gpg\na: [{{b: 'x {}'}}]\nplain: \"y\\n\"\n",
-        message("one")
-    );
+    let source = format!("#!yaml|gpg\na: [{{b: 'x {}'}}]\nplain: \"y\\n\"\n", message("one"));
     assert_eq!(data(&source), r"{'a': [{'b': 'x one'}], 'plain': 'y\n'}");
-    assert_eq!(
-        data(&format!("{source}c: {}", message("damaged"))),
-        "main.sls:4: cannot decrypt"
-    );
-    assert_eq!(
-        data(&format!("#!gpg|yaml\n{}", message("- whole"))),
-        "['whole']"
-    );
+    assert_eq!(data(&format!("{source}c: {}", message("damaged"))), "main.sls:4: cannot decrypt");
+    assert_eq!(data(&format!("#!gpg|yaml\n{}", message("- whole"))), "['whole']");
     assert_eq!(
         data("#!yaml|gpg\na: -----BEGIN PGP MESSAGE-----"),
         "main.sls:2: this PGP message has no END line"

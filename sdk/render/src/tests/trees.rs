@@ -29,17 +29,10 @@ fn give_the_files_that_salt_wrote() {
     for (name, preamble, template, file) in [
         ("python-idioms", "", "report.j2", "report"),
         ("salt-filters", "", "f.j2", "filters"),
-        (
-            "formula-map",
-            formula,
-            "proxy/files/proxy.conf.j2",
-            "etc/proxy/proxy.conf",
-        ),
+        ("formula-map", formula, "proxy/files/proxy.conf.j2", "etc/proxy/proxy.conf"),
     ] {
         let mut tree = Tree(
-            Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("../../tests/salt-cases/trees")
-                .join(name),
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/salt-cases/trees").join(name),
         );
         let [minion, expected] = ["minion.json", "expected.json"].map(|file| {
             serde_json::from_slice::<Value>(&fs::read(tree.0.join(file)).unwrap()).unwrap()
@@ -53,12 +46,7 @@ fn give_the_files_that_salt_wrote() {
             variables: map! { "saltenv" => "base" },
         };
         let source = preamble.to_owned() + &tree.template(template).unwrap().unwrap();
-        let text = render(template, &source, &context, &mut tree)
-            .unwrap()
-            .into_text();
-        assert_eq!(
-            Some(&text.into()),
-            expected.traverse(&format!("files:{file}:content"), ":")
-        );
+        let text = render(template, &source, &context, &mut tree).unwrap().into_text();
+        assert_eq!(Some(&text.into()), expected.traverse(&format!("files:{file}:content"), ":"));
     }
 }

@@ -61,10 +61,7 @@ impl Host {
     pub fn new(module: &'static Module) -> Self {
         State::install(manifest_of(module));
         crate::set_retcode(0);
-        Self {
-            module,
-            on_this_thread: PhantomData,
-        }
+        Self { module, on_this_thread: PhantomData }
     }
 
     /// Narrows the module to these rules, as an operator's grant would.
@@ -104,14 +101,8 @@ impl Host {
         headers: &[(&str, &str)],
         body: impl Into<Vec<u8>>,
     ) -> Self {
-        let headers = headers
-            .iter()
-            .map(|&(name, text)| (name.into(), text.into()));
-        let answer = Answer {
-            status,
-            headers: headers.collect(),
-            body: body.into(),
-        };
+        let headers = headers.iter().map(|&(name, text)| (name.into(), text.into()));
+        let answer = Answer { status, headers: headers.collect(), body: body.into() };
         self.change(|state| state.responses.add(format!("{method} {url}"), answer))
     }
 
@@ -178,10 +169,7 @@ impl Host {
         let function = function.with_context(|| format!("'{name}' is not available"))?;
         let arguments = arguments::bind(function, call.positional, call.keywords)?;
         let reply = self.module.call(name, arguments).map_err(Error::msg)?;
-        Ok(Reply {
-            value: from_msgpack(&reply.value)?,
-            retcode: reply.retcode,
-        })
+        Ok(Reply { value: from_msgpack(&reply.value)?, retcode: reply.retcode })
     }
 
     pub fn manifest(&self) -> Manifest {

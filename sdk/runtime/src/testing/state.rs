@@ -56,10 +56,7 @@ impl State {
     pub fn install(manifest: Manifest) {
         Self::with(|state| {
             assert!(state.modules.is_empty(), "drop the earlier Host first");
-            *state = Self {
-                modules: vec![manifest],
-                ..Self::default()
-            };
+            *state = Self { modules: vec![manifest], ..Self::default() };
         });
     }
 

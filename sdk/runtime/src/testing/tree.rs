@@ -67,10 +67,7 @@ impl Tree {
     pub fn get(&self, path: &Path) -> Outcome<Shared> {
         match self.0.get(path) {
             Some(node) => Ok(node.clone()),
-            None => fail(
-                ErrorKind::NotFound,
-                format!("{} does not exist", path.display()),
-            ),
+            None => fail(ErrorKind::NotFound, format!("{} does not exist", path.display())),
         }
     }
 
@@ -79,10 +76,7 @@ impl Tree {
         let found = node.borrow().metadata.kind;
         match found == kind {
             true => Ok(node),
-            false => fail(
-                ErrorKind::Invalid,
-                format!("{} is a {found:?}", path.display()),
-            ),
+            false => fail(ErrorKind::Invalid, format!("{} is a {found:?}", path.display())),
         }
     }
 
@@ -115,10 +109,7 @@ impl Tree {
 
     pub fn create(&mut self, path: &Path, node: Shared) -> Outcome<()> {
         match self.0.contains_key(path) {
-            true => fail(
-                ErrorKind::AlreadyExists,
-                format!("{} exists", path.display()),
-            ),
+            true => fail(ErrorKind::AlreadyExists, format!("{} exists", path.display())),
             false => self.put(path, node),
         }
     }

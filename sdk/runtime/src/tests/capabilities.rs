@@ -126,9 +126,7 @@ fn a_connection_is_a_stream() -> Result<()> {
 
 #[test]
 fn facts_are_typed_and_stay_out_of_errors() -> Result<()> {
-    let _host = Host::new(&busy::MODULE)
-        .pillar("app:port", 80)
-        .pillar("app:token", "hunter2");
+    let _host = Host::new(&busy::MODULE).pillar("app:port", 80).pillar("app:token", "hunter2");
     assert_eq!(pillar::get("app:port")?, Some(80));
     assert_eq!(pillar::get::<u16>("app:none")?, None);
     let mismatch = pillar::get::<u16>("app:token").unwrap_err().to_string();
@@ -160,9 +158,11 @@ fn a_url_names_a_file_and_perhaps_an_environment() -> Result<()> {
 
 #[test]
 fn a_callee_that_fails_is_an_error() -> Result<()> {
-    let host = Host::new(&busy::MODULE)
-        .function("pkg.version", "1.2")
-        .function_with_retcode("pkg.version", "", 2);
+    let host = Host::new(&busy::MODULE).function("pkg.version", "1.2").function_with_retcode(
+        "pkg.version",
+        "",
+        2,
+    );
     let call = Call::new("pkg.version").arg("vim").keyword("fresh", true);
     assert_eq!(call.run::<String>()?, "1.2");
     let failure = call.run::<String>().unwrap_err().to_string();
@@ -173,11 +173,7 @@ fn a_callee_that_fails_is_an_error() -> Result<()> {
 
 #[test]
 fn jobs_are_listed_and_killed() -> Result<()> {
-    let job = Job {
-        jid: "1".into(),
-        arguments: vec![120.into()],
-        ..Job::default()
-    };
+    let job = Job { jid: "1".into(), arguments: vec![120.into()], ..Job::default() };
     let _host = Host::new(&busy::MODULE).job(job.clone());
     assert_eq!(minion::jobs()?, [job]);
     assert_eq!([minion::kill("1")?, minion::kill("1")?], [true, false]);

@@ -84,10 +84,7 @@ fn directories_are_made_moved_and_removed() -> Result<()> {
     assert_eq!(host.content("/srv/z/b/c").unwrap(), "deep");
     let entries = files::list("/srv")?;
     let entries: Vec<_> = entries.iter().map(|e| (&*e.name, e.kind)).collect();
-    assert_eq!(
-        entries,
-        [("file", FileKind::File), ("z", FileKind::Directory)]
-    );
+    assert_eq!(entries, [("file", FileKind::File), ("z", FileKind::Directory)]);
     assert_eq!(kind(files::remove("/srv/z")), ErrorKind::Other);
     files::remove_all("/srv/z")?;
     assert_eq!(host.content("/srv/z/b/c"), None);

@@ -109,13 +109,8 @@ fn the_manifest_comes_from_the_source() {
     let function = |name| manifest.function(name).unwrap();
     assert_eq!(function("hi").help, "Greet \"someone\".\n\n    an example");
     assert_eq!(function("measure").help, "In another file.");
-    let flags = |name| {
-        [
-            function(name).read_only,
-            function(name).immediate,
-            function(name).sensitive,
-        ]
-    };
+    let flags =
+        |name| [function(name).read_only, function(name).immediate, function(name).sensitive];
     assert_eq!(flags("hi"), [true, true, false]);
     assert_eq!(flags("match"), [false, false, true]);
     assert!(function("unlock").parameters[0].sensitive);
@@ -145,27 +140,15 @@ fn an_error_says_what_went_wrong() {
         (parse().arg(""), "\"\" is empty"),
         (parse().arg("x"), "no byte: invalid digit found in string"),
         (Call::new("foreign_error"), "plain"),
-        (
-            Call::new("measure").arg(map! {}),
-            "invalid argument 'size': missing field `width`",
-        ),
+        (Call::new("measure").arg(map! {}), "invalid argument 'size': missing field `width`"),
         (
             Call::new("unlock").arg("hunter2"),
             "invalid argument 'pin', which is sensitive and so not shown",
         ),
         (parse(), "parse(text) is missing 'text'"),
-        (
-            parse().arg("1").arg("2"),
-            "parse(text) got too many arguments",
-        ),
-        (
-            parse().arg("1").keyword("text", "2"),
-            "parse(text) got 'text' twice",
-        ),
-        (
-            parse().arg("1").keyword("base", 2),
-            "parse(text) has no parameter 'base'",
-        ),
+        (parse().arg("1").arg("2"), "parse(text) got too many arguments"),
+        (parse().arg("1").keyword("text", "2"), "parse(text) got 'text' twice"),
+        (parse().arg("1").keyword("base", 2), "parse(text) has no parameter 'base'"),
         (Call::new("private"), "'private' is not available"),
     ] {
         assert_eq!(outcome(call), Err(expected.to_owned()));

@@ -88,8 +88,7 @@ impl Translator<'_> {
             },
             _ => u8::from_str_radix(octal, 8).map(char::from).ok(),
         };
-        c.map(Member::Char)
-            .ok_or_else(|| self.error(at, "this escape is not supported"))
+        c.map(Member::Char).ok_or_else(|| self.error(at, "this escape is not supported"))
     }
 
     fn hexadecimal(&mut self, length: usize) -> Option<char> {

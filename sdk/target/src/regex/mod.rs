@@ -39,10 +39,7 @@ impl PrefixRegex {
     fn with_flags(pattern: &str, flags: &str) -> Result<Self, Error> {
         let anchored = format!(r"\A(?{flags}:{})", translate(pattern)?);
         let regex = Box::new(build(pattern, &anchored, MAX_TARGET_STEPS)?);
-        Ok(Self {
-            pattern: pattern.to_owned(),
-            regex,
-        })
+        Ok(Self { pattern: pattern.to_owned(), regex })
     }
 
     pub fn matches(&self, text: &str) -> Result<bool, Error> {
@@ -55,19 +52,12 @@ impl PrefixRegex {
 }
 
 fn build(pattern: &str, translated: &str, steps: usize) -> Result<Regex, Error> {
-    RegexBuilder::new(translated)
-        .backtrack_limit(steps)
-        .build()
-        .map_err(|error| {
-            // The library's own position is one in the translation.
-            let cause = match error {
-                fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
-                other => other.to_string(),
-            };
-            Error::at(
-                pattern,
-                0,
-                format!("this regex cannot be compiled: {cause}"),
-            )
-        })
+    RegexBuilder::new(translated).backtrack_limit(steps).build().map_err(|error| {
+        // The library's own position is one in the translation.
+        let cause = match error {
+            fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
+            other => other.to_string(),
+        };
+        Error::at(pattern, 0, format!("this regex cannot be compiled: {cause}"))
+    })
 }

@@ -12,15 +12,9 @@ const MAX_DEPTH: usize = 32;
 
 pub fn translate(pattern: &str) -> Result<String, Error> {
     if pattern.len() > MAX_BYTES {
-        return Err(Error::new(format!(
-            "a regex is longer than {MAX_BYTES} bytes"
-        )));
+        return Err(Error::new(format!("a regex is longer than {MAX_BYTES} bytes")));
     }
-    let mut translator = Translator {
-        pattern,
-        rest: pattern,
-        ..Translator::default()
-    };
+    let mut translator = Translator { pattern, rest: pattern, ..Translator::default() };
     translator.alternatives()?;
     match translator.rest {
         "" => Ok(translator.out),
@@ -118,10 +112,7 @@ impl<'a> Translator<'a> {
             return Err(self.error(at, "the least count is greater than the most"));
         }
         let limit = most.map(|most| most.to_string()).unwrap_or_default();
-        let manner = ["?", "+"]
-            .into_iter()
-            .find(|manner| self.take(manner))
-            .unwrap_or("");
+        let manner = ["?", "+"].into_iter().find(|manner| self.take(manner)).unwrap_or("");
         self.out += &format!("{{{least},{limit}}}{manner}");
         Ok(Some((least, most)))
     }
@@ -153,9 +144,7 @@ impl<'a> Translator<'a> {
         if !self.take("?") {
             return self.capture(None, at);
         }
-        let simple = [":", ">", "=", "!", "<=", "<!"]
-            .into_iter()
-            .find(|kind| self.take(kind));
+        let simple = [":", ">", "=", "!", "<=", "<!"].into_iter().find(|kind| self.take(kind));
         if let Some(kind) = simple {
             return match (kind, self.body(&format!("(?{kind}"), at)?) {
                 (":" | ">", width) => Ok(Piece::Repeatable(width)),
@@ -175,8 +164,7 @@ impl<'a> Translator<'a> {
             let name = self.until(')', at)?;
             let number = self.number_of(name).or_else(|| name.parse().ok());
             let number = number.ok_or_else(|| self.error(at, "there is no such group"))?;
-            self.body(&format!("(?({number})"), at)
-                .map(|_| Piece::Repeatable(None))
+            self.body(&format!("(?({number})"), at).map(|_| Piece::Repeatable(None))
         } else {
             self.flag_group(at)
         }
@@ -224,10 +212,10 @@ impl<'a> Translator<'a> {
                 "" => Piece::Nothing,
                 _ => self.emit(&format!("(?{passed})"), Piece::Nothing),
             }),
-            _ => Err(self.error(
-                at,
-                "Python has no such kind of group; a named one is `(?P<name>...)`",
-            )),
+            _ => {
+                Err(self
+                    .error(at, "Python has no such kind of group; a named one is `(?P<name>...)`"))
+            }
         }
     }
 
@@ -245,9 +233,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn backreference(&mut self, number: usize, at: usize) -> Result<Piece, Error> {
-        let group = number
-            .checked_sub(1)
-            .and_then(|index| self.groups.get(index));
+        let group = number.checked_sub(1).and_then(|index| self.groups.get(index));
         match group.and_then(|group| group.width) {
             Some(width) => Ok(self.emit(&format!(r"(?:\{number})"), Piece::Repeatable(width))),
             None => Err(self.error(at, "no such group ends before this")),
@@ -255,10 +241,7 @@ impl<'a> Translator<'a> {
     }
 
     fn number_of(&self, name: &str) -> Option<usize> {
-        self.groups
-            .iter()
-            .position(|group| group.name == Some(name))
-            .map(|index| index + 1)
+        self.groups.iter().position(|group| group.name == Some(name)).map(|index| index + 1)
     }
 
     pub fn anchor(&mut self, text: &str) -> Piece {
@@ -275,10 +258,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn take(&mut self, prefix: &str) -> bool {
-        self.rest
-            .strip_prefix(prefix)
-            .inspect(|rest| self.rest = rest)
-            .is_some()
+        self.rest.strip_prefix(prefix).inspect(|rest| self.rest = rest).is_some()
     }
 
     pub fn take_while(&mut self, most: usize, test: impl Fn(char) -> bool) -> &'a str {
@@ -290,9 +270,7 @@ impl<'a> Translator<'a> {
 
     fn until(&mut self, end: char, at: usize) -> Result<&'a str, Error> {
         let text = self.take_while(usize::MAX, |c| c != end);
-        self.next()
-            .map(|_| text)
-            .ok_or_else(|| self.error(at, "this `(` is never closed"))
+        self.next().map(|_| text).ok_or_else(|| self.error(at, "this `(` is never closed"))
     }
 
     pub fn offset(&self) -> usize {

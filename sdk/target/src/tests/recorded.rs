@@ -10,10 +10,7 @@ const CASES: &str = include_str!("../../../../tests/salt-cases/targeting.jsonl")
 /// For each well-formed case with a quirk, a plainer compound target that selects what it should.
 const CORRECTED: [(&str, &str); 17] = [
     ("tgt-grain-067", "G@loc:dc:ams"),
-    (
-        "tgt-grain_pcre-008",
-        "G@osrelease:* and not G@osrelease:*[0-9]*",
-    ),
+    ("tgt-grain_pcre-008", "G@osrelease:* and not G@osrelease:*[0-9]*"),
     ("tgt-grain_pcre-009", "G@os:* and not G@os:Arista?EOS"),
     ("tgt-grain_pcre-010", "G@os:Debian"),
     ("tgt-grain_pcre-011", "G@os:Rocky"),
@@ -62,11 +59,7 @@ fn select(fleet: &Value, expression: &Expression) -> Result<Value, Error> {
     let mut selected = Vec::new();
     for (id, data) in fleet.get("minions").and_then(Value::as_map).unwrap() {
         let id = id.as_str().unwrap();
-        let candidate = Candidate {
-            id,
-            grains: data.get("grains"),
-            pillar: data.get("pillar"),
-        };
+        let candidate = Candidate { id, grains: data.get("grains"), pillar: data.get("pillar") };
         match target.matches(&candidate).unwrap() {
             Verdict::Yes => selected.push(id),
             verdict => assert_eq!(verdict, Verdict::No),

@@ -8,17 +8,11 @@ use crate::Verdict::{No, Unknown, Yes};
 use crate::{Candidate, Error, Expression, Kind, Nodegroups, Target, Verdict};
 
 fn compound(text: &str) -> Result<Target, Error> {
-    with_groups(
-        text,
-        map! { "bad" => "web1 or G@os", "a" => "N@b", "b" => "N@a" },
-    )
+    with_groups(text, map! { "bad" => "web1 or G@os", "a" => "N@b", "b" => "N@a" })
 }
 
 fn with_groups(text: &str, groups: Map) -> Result<Target, Error> {
-    Target::parse(
-        &Expression::new(Kind::Compound, text),
-        &Nodegroups::from_value(&groups.into())?,
-    )
+    Target::parse(&Expression::new(Kind::Compound, text), &Nodegroups::from_value(&groups.into())?)
 }
 
 /// Judges `web1`, whose pillar is not known.
@@ -26,11 +20,7 @@ fn judge(text: &str) -> Result<Verdict, Error> {
     let grains = Value::from(
         map! { "os" => "Arista EOS", "word" => "a".repeat(40), "loc" => map! { 1 => 2 } },
     );
-    compound(text)?.matches(&Candidate {
-        id: "web1",
-        grains: Some(&grains),
-        pillar: None,
-    })
+    compound(text)?.matches(&Candidate { id: "web1", grains: Some(&grains), pillar: None })
 }
 
 #[track_caller]
@@ -57,23 +47,16 @@ fn missing_data_matters_only_where_it_could_change_the_answer() {
 
 #[test]
 fn tells_the_parentheses_of_a_term_from_those_around_it() {
-    for text in [
-        "not(db1)",
-        "((E@(web|db)(1)))",
-        r"(web1 or E@\))",
-        "(E@[(]|w)",
-        r#""G@os:Arista EOS""#,
-    ] {
+    for text in
+        ["not(db1)", "((E@(web|db)(1)))", r"(web1 or E@\))", "(E@[(]|w)", r#""G@os:Arista EOS""#]
+    {
         assert_eq!(judge(text), Ok(Yes), "{text}");
     }
 }
 
 #[test]
 fn errors_point_at_the_place() {
-    refused(
-        "żółw or E@a(b",
-        "never closed\n    żółw or E@a(b\n               ^",
-    );
+    refused("żółw or E@a(b", "never closed\n    żółw or E@a(b\n               ^");
     refused("not G@os", "after the key\n    not G@os\n            ^");
     refused(
         "N@bad",
@@ -114,23 +97,14 @@ fn refuses_what_is_past_the_limits() {
 
     let doubling = (0..50).map(|n| (n.into(), format!("N@{0} or N@{0}", n + 1).into()));
     let groups = doubling.chain([(50.into(), "web1".into())]).collect();
-    assert!(
-        with_groups("N@0", groups)
-            .unwrap_err()
-            .to_string()
-            .contains("terms")
-    );
+    assert!(with_groups("N@0", groups).unwrap_err().to_string().contains("terms"));
 }
 
 #[test]
 fn nodegroups_must_be_words() {
     assert!(Nodegroups::from_value(&vec!["a"].into()).is_err());
     let error = with_groups("*", map! { "webs" => vec![map! { "G@os" => "x" }] }).unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .contains("\"webs\": expected a string or a list")
-    );
+    assert!(error.to_string().contains("\"webs\": expected a string or a list"));
 }
 
 proptest! {

@@ -17,21 +17,9 @@ const BYTES_PER_LINE: usize = 57;
 
 /// Writes `value` as a document that ends in a newline. Control characters are always escaped.
 pub fn dump(value: &Value, style: &Style) -> String {
-    let step = if (2..=9).contains(&style.indent) {
-        style.indent
-    } else {
-        2
-    };
-    let width = if style.width > 2 * step {
-        style.width
-    } else {
-        80
-    };
-    let mut dumper = Dumper {
-        out: Writer::new(width),
-        style,
-        step,
-    };
+    let step = if (2..=9).contains(&style.indent) { style.indent } else { 2 };
+    let width = if style.width > 2 * step { style.width } else { 80 };
+    let mut dumper = Dumper { out: Writer::new(width), style, step };
     dumper.node(value, None, Place::Block);
     dumper.out.finish()
 }
@@ -61,13 +49,7 @@ pub enum Layout {
 
 impl Default for Style {
     fn default() -> Self {
-        Self {
-            layout: Layout::Block,
-            indent: 2,
-            width: 80,
-            sort_keys: true,
-            allow_unicode: true,
-        }
+        Self { layout: Layout::Block, indent: 2, width: 80, sort_keys: true, allow_unicode: true }
     }
 }
 

@@ -67,14 +67,10 @@ pub fn write(out: &mut Writer, text: &str, indent: usize, place: Place, style: &
 
 fn can_be_plain(text: &str, place: Place) -> bool {
     let has_bad_start = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["---", "...", "- ", "? "]
-            .iter()
-            .any(|start| text.starts_with(start))
+        || ["---", "...", "- ", "? "].iter().any(|start| text.starts_with(start))
         || matches!(text, "-" | "?");
     let has_syntax = text.ends_with([' ', ':'])
-        || ["\n", ": ", " #"]
-            .iter()
-            .any(|syntax| text.contains(syntax))
+        || ["\n", ": ", " #"].iter().any(|syntax| text.contains(syntax))
         || (place.is_flow() && text.contains([',', '?', '[', ']', '{', '}', ':']));
     !(has_bad_start || has_syntax || is_ambiguous(text))
 }

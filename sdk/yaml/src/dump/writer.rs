@@ -12,13 +12,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(width: usize) -> Self {
-        Self {
-            text: String::new(),
-            width,
-            column: 0,
-            separated: true,
-            in_margin: true,
-        }
+        Self { text: String::new(), width, column: 0, separated: true, in_margin: true }
     }
 
     pub fn finish(mut self) -> String {
@@ -74,8 +68,7 @@ impl Writer {
         if !self.in_margin || self.column + usize::from(!self.separated) > indent {
             self.newline();
         }
-        self.text
-            .extend(std::iter::repeat_n(' ', indent - self.column));
+        self.text.extend(std::iter::repeat_n(' ', indent - self.column));
         (self.column, self.separated) = (indent, true);
     }
 

@@ -18,21 +18,11 @@ fn lays_out_as_pyyaml_does() {
         "a:\n- 'yes'\n- '2024-01-31'\n- a:b\n- ż\nb:\n- x:\n  - 1\n  - 2\n  y: {}\n",
     );
     check(
-        Style {
-            layout: Layout::Flow,
-            sort_keys: false,
-            allow_unicode: false,
-            ..Style::default()
-        },
+        Style { layout: Layout::Flow, sort_keys: false, allow_unicode: false, ..Style::default() },
         "{b: [{x: [1, 2], y: {}}], a: ['yes', '2024-01-31', 'a:b', \"\\u017C\"]}\n",
     );
     check(
-        Style {
-            layout: Layout::Mixed,
-            indent: 4,
-            width: 20,
-            ..Style::default()
-        },
+        Style { layout: Layout::Mixed, indent: 4, width: 20, ..Style::default() },
         "a: ['yes', '2024-01-31',\n    'a:b', ż]\nb:\n-   x: [1, 2]\n    y: {}\n",
     );
 }

@@ -58,11 +58,7 @@ fn revive(value: Value) -> Value {
     }
     if let Some(Value::List(pairs)) = value.get("$map") {
         let pairs = pairs.iter().filter_map(Value::as_list);
-        return Value::Map(
-            pairs
-                .map(|pair| (pair[0].clone(), pair[1].clone()))
-                .collect(),
-        );
+        return Value::Map(pairs.map(|pair| (pair[0].clone(), pair[1].clone())).collect());
     }
     match value {
         Value::List(items) => items.into_iter().map(revive).collect(),
@@ -73,37 +69,18 @@ fn revive(value: Value) -> Value {
 
 #[test]
 fn keeps_as_text_what_would_lose_something() {
-    for word in [
-        "1_000",
-        "2.50",
-        "[1] # one",
-        "{a: 1} #}",
-        "20240131120000123456",
-        "!!str",
-    ] {
+    for word in ["1_000", "2.50", "[1] # one", "{a: 1} #}", "20240131120000123456", "!!str"] {
         assert_eq!(read(word), word.into());
     }
 }
 
 #[test]
 fn unquotes_only_a_whole_string() {
-    for (word, text) in [
-        ("'007'", "007"),
-        ("'a #b'", "a #b"),
-        (r#""a\"\n""#, "a\"\n"),
-        ("''", ""),
-    ] {
+    for (word, text) in [("'007'", "007"), ("'a #b'", "a #b"), (r#""a\"\n""#, "a\"\n"), ("''", "")]
+    {
         assert_eq!(unquote(word).as_deref(), Some(text));
     }
-    for word in [
-        "'a' && 'b'",
-        "'a' # 'b'",
-        "'a': 'b'",
-        "'",
-        "'a\nb'",
-        r#""C:\dir""#,
-        "a",
-    ] {
+    for word in ["'a' && 'b'", "'a' # 'b'", "'a': 'b'", "'", "'a\nb'", r#""C:\dir""#, "a"] {
         assert_eq!(unquote(word), None, "{word}");
     }
 }

@@ -278,12 +278,8 @@ mod probe {
         Ok(match name {
             "jobs" => minion::jobs()?.into_iter().map(|job| job.jid).collect(),
             "kill" => minion::kill("1")?.into(),
-            "refresh" => minion::refresh(minion::Stale::Pillar)
-                .map(|()| true)?
-                .into(),
-            "set-grains" => minion::set_grain("probed", &1.into())
-                .map(|()| true)?
-                .into(),
+            "refresh" => minion::refresh(minion::Stale::Pillar).map(|()| true)?.into(),
+            "set-grains" => minion::set_grain("probed", &1.into()).map(|()| true)?.into(),
             "modules" => minion::modules()?.into(),
             _ => minion::manifest::<Map>("probe")?["name"].clone(),
         })

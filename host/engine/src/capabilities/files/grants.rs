@@ -60,11 +60,7 @@ impl Grants {
         let real = resolve(path, last, |_| true).map_or_else(apparent, Ok)?;
 
         let changes_link = write && self.allows(&real, false) && real.is_symlink();
-        let need = if changes_link {
-            Need::WriteFolderAbove
-        } else {
-            need
-        };
+        let need = if changes_link { Need::WriteFolderAbove } else { need };
         let mut lacking = self.lacking(subject(&real, need), write);
         let mut wanted = None;
         if is_process_secret(&real) && !self.allows(Path::new("/"), write) {

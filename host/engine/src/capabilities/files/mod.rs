@@ -118,11 +118,7 @@ impl Host for Sandbox {
         let place = self.place(&path, Need::Write, Follow)?;
         let (accessed, modified) = (timespec(accessed)?, timespec(modified)?);
         let flag = UtimensatFlags::NoFollowSymlink;
-        place.with(|at| {
-            Ok(utimensat(
-                &at.folder, &*at.name, &accessed, &modified, flag,
-            )?)
-        })
+        place.with(|at| Ok(utimensat(&at.folder, &*at.name, &accessed, &modified, flag)?))
     }
 
     fn disk_usage(&mut self, path: String) -> Result<Usage> {

@@ -81,13 +81,7 @@ impl Place {
         let (folder, name) = (&self.folder, self.name.as_os_str());
         // Owners first, since changing them clears the setuid bit.
         if wanted.uid.is_some() || wanted.gid.is_some() {
-            fchownat(
-                folder,
-                name,
-                wanted.uid,
-                wanted.gid,
-                AtFlags::AT_SYMLINK_NOFOLLOW,
-            )?;
+            fchownat(folder, name, wanted.uid, wanted.gid, AtFlags::AT_SYMLINK_NOFOLLOW)?;
         }
         let Some(mode) = wanted.mode.map(Mode::from_bits_truncate) else {
             return Ok(());

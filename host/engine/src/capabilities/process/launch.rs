@@ -128,9 +128,7 @@ fn identity(command: &Command, user: Option<&User>) -> Result<Option<Identity>> 
     };
     Ok(Some(Identity {
         uid: other_user.map_or(geteuid(), |user| user.uid),
-        gid: group
-            .or(other_user.map(|user| user.gid))
-            .unwrap_or(getegid()),
+        gid: group.or(other_user.map(|user| user.gid)).unwrap_or(getegid()),
         groups: groups.map_err(|error| HostError::io("cannot list the user's groups", error))?,
     }))
 }
@@ -159,13 +157,6 @@ fn keep_inherited_descriptors_from_children() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         // SAFETY: with this flag the call closes nothing, and it touches no memory.
-        unsafe {
-            libc::syscall(
-                libc::SYS_close_range,
-                3,
-                u32::MAX,
-                libc::CLOSE_RANGE_CLOEXEC,
-            )
-        };
+        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
     });
 }

@@ -36,15 +36,9 @@ impl Host for Sandbox {
     }
 
     async fn which(&mut self, name: String) -> wasmtime::Result<Option<String>> {
-        let anything = Invocation {
-            inherits_environment: true,
-            ..Invocation::default()
-        };
+        let anything = Invocation { inherits_environment: true, ..Invocation::default() };
         let runs_anything = self.policy.allows(Access::Run(&anything));
-        let this_program = Invocation {
-            program: name.clone(),
-            ..Invocation::default()
-        };
+        let this_program = Invocation { program: name.clone(), ..Invocation::default() };
         // Otherwise a path would tell what exists outside the grants.
         let may_look = !name.contains('/') || self.policy.allows(Access::Run(&this_program));
         let found = may_look.then(|| launch::find(&name, Path::new("/"), runs_anything));

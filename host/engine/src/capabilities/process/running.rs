@@ -57,16 +57,8 @@ impl Running {
         let pid = child.id().unwrap_or_default();
         cancellation.set_process_group(Some(Pid::from_raw(pid.cast_signed())));
         let child = Some(child);
-        let leader = Leader {
-            child,
-            pid,
-            cancellation,
-        };
-        Ok(Self {
-            leader,
-            stdout,
-            stderr,
-        })
+        let leader = Leader { child, pid, cancellation };
+        Ok(Self { leader, stdout, stderr })
     }
 
     pub async fn finish(

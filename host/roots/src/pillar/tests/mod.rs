@@ -18,11 +18,7 @@ fn yaml(text: &str) -> Value {
 /// The environments `dev` and `base`, as folders of these names in `folder`.
 fn settings(folder: &Path) -> PillarSettings {
     PillarSettings {
-        roots: Roots::new(
-            ["dev", "base"]
-                .map(|env| (env.into(), vec![folder.join(env)]))
-                .into(),
-        ),
+        roots: Roots::new(["dev", "base"].map(|env| (env.into(), vec![folder.join(env)])).into()),
         nodegroups: Nodegroups::from_value(&yaml("{front: G@roles:web, back: db*}")).unwrap(),
         ext_pillar: Vec::new(),
         merge_strategy: MergeStrategy::default(),
@@ -62,9 +58,7 @@ const TOP: (&str, &str) = ("base/top.sls", "base:\n  '*': [a]\n");
 fn can_be_shared_between_threads() {
     let source = PillarSource::new(settings(write_tree(&[]).path()));
     let compiled = std::thread::scope(|scope| {
-        scope
-            .spawn(|| source.compile("web1", &Value::Null, None))
-            .join()
+        scope.spawn(|| source.compile("web1", &Value::Null, None)).join()
     });
     assert_eq!(compiled.unwrap().unwrap(), Map::new().into());
 }
@@ -95,10 +89,7 @@ fn every_matcher_selects() {
 #[test]
 fn a_minion_cannot_claim_another_id() {
     let sls = "ids: [{{ grains.id }}, {{ opts.id }}, {{ salt['match.glob']('db1') }}, {{ salt['config.get']('site') }}]";
-    assert_eq!(
-        compile(&[TOP, ("base/a.sls", sls)]),
-        "{'ids': ['web1', 'web1', False, 'ams']}"
-    );
+    assert_eq!(compile(&[TOP, ("base/a.sls", sls)]), "{'ids': ['web1', 'web1', False, 'ams']}");
 }
 
 #[test]
@@ -112,26 +103,16 @@ fn environments_merge_by_the_settings() {
     let with = |strategy: &str, merge_lists, pillarenv| {
         let merge_strategy = strategy.parse().unwrap();
         compile_with(
-            PillarSettings {
-                merge_strategy,
-                merge_lists,
-                ..settings(tree.path())
-            },
+            PillarSettings { merge_strategy, merge_lists, ..settings(tree.path()) },
             pillarenv,
         )
     };
     assert_eq!(with("smart", false, None), "{'k': {'l': [2], 'base': 1}}");
-    assert_eq!(
-        with("recurse", true, None),
-        "{'k': {'l': [1, 2], 'base': 1}}"
-    );
+    assert_eq!(with("recurse", true, None), "{'k': {'l': [1, 2], 'base': 1}}");
     assert_eq!(with("overwrite", true, None), "{'k': {'l': [2]}}");
     assert_eq!(with("none", false, None), "{'k': {'l': [1], 'base': 1}}");
     assert_eq!(with("smart", false, Some("dev")), "{'k': {'l': [2]}}");
-    assert_eq!(
-        with("smart", false, Some("qa")),
-        "pillar: there is no environment \"qa\""
-    );
+    assert_eq!(with("smart", false, Some("qa")), "pillar: there is no environment \"qa\"");
 }
 
 #[test]
@@ -185,79 +166,36 @@ fn any_error_fails_the_whole_pillar_and_names_its_line() {
             "base:\n  '*':\n    - a\n    - gone",
             "top.sls:4: there is no SLS \"gone\" in the environment \"base\"",
         ),
-        (
-            "top",
-            "base:\n  '*': ['x*']",
-            "top.sls:2: there is no SLS \"x*\"",
-        ),
+        ("top", "base:\n  '*': ['x*']", "top.sls:2: there is no SLS \"x*\""),
         (
             "top",
             "base:\n  '*': ['../dev/a']",
             "top.sls:2: the path \"///dev/a.sls\" must be relative",
         ),
-        (
-            "top",
-            "base:\n  '*': a",
-            "top.sls:2: a target must have a list",
-        ),
-        (
-            "top",
-            "base:\n  '*': [{match: nope}]",
-            "top.sls:2: unknown kind of target",
-        ),
+        ("top", "base:\n  '*': a", "top.sls:2: a target must have a list"),
+        ("top", "base:\n  '*': [{match: nope}]", "top.sls:2: unknown kind of target"),
         ("top", "base:\n  '*': [a]\n  'not G@os': [a]", "top.sls:3: "),
-        (
-            "top",
-            "base: {}\nqa: {'*': [a]}",
-            "top.sls:2: `pillar_roots` has no environment \"qa\"",
-        ),
+        ("top", "base: {}\nqa: {'*': [a]}", "top.sls:2: `pillar_roots` has no environment \"qa\""),
         (
             "top",
             "- a",
             "top.sls:1: a top file must map environments to targets, but this is a list",
         ),
-        (
-            "top",
-            "include:\n- gone",
-            "top.sls:2: there is no top file \"gone\"",
-        ),
-        (
-            "a",
-            "k: 1\nv: {{ grains.nope }}",
-            "a.sls:2: `grains.nope` is undefined",
-        ),
+        ("top", "include:\n- gone", "top.sls:2: there is no top file \"gone\""),
+        ("a", "k: 1\nv: {{ grains.nope }}", "a.sls:2: `grains.nope` is undefined"),
         ("a", "k:\n\tv: hunter2", "a.sls:2: invalid YAML"),
-        (
-            "a",
-            "hunter2",
-            "a.sls:1: an SLS file must hold a mapping, but this is a string",
-        ),
+        ("a", "hunter2", "a.sls:1: an SLS file must hold a mapping, but this is a string"),
         ("a", "k: 1\ninclude: b", "a.sls:2: `include` must be a list"),
-        (
-            "a",
-            "include:\n- a\n- .gone",
-            "a.sls:3: there is no SLS \"gone\"",
-        ),
-        (
-            "a",
-            "include:\n- ..b",
-            "a.sls:2: this include leaves the roots",
-        ),
+        ("a", "include:\n- a\n- .gone", "a.sls:3: there is no SLS \"gone\""),
+        ("a", "include:\n- ..b", "a.sls:2: this include leaves the roots"),
         (
             "a",
             "#!yaml|gpg\nk: -----BEGIN PGP MESSAGE----- -----END PGP MESSAGE-----",
             "a.sls:2: cannot decrypt: `gpg_keydir`",
         ),
     ] {
-        let message = compile(&[
-            TOP,
-            ("base/a.sls", "k: 1"),
-            (&format!("base/{path}.sls"), text),
-        ]);
-        assert!(
-            message.starts_with(&format!("pillar base: {expected}")),
-            "{message}"
-        );
+        let message = compile(&[TOP, ("base/a.sls", "k: 1"), (&format!("base/{path}.sls"), text)]);
+        assert!(message.starts_with(&format!("pillar base: {expected}")), "{message}");
         assert!(!message.contains("hunter2"), "{message}");
     }
 }
@@ -266,37 +204,22 @@ fn any_error_fails_the_whole_pillar_and_names_its_line() {
 fn runaway_includes_meet_a_limit() {
     let chain = |length: usize, includes: &dyn Fn(usize) -> String, last: &str| {
         let mut files = vec![("base/a.sls".to_owned(), "include: [f0]".to_owned())];
-        files.extend((0..length).map(|n| {
-            (
-                format!("base/f{n}.sls"),
-                format!("include: [{}]", includes(n + 1)),
-            )
-        }));
+        files.extend(
+            (0..length)
+                .map(|n| (format!("base/f{n}.sls"), format!("include: [{}]", includes(n + 1)))),
+        );
         files.push((format!("base/f{length}.sls"), last.to_owned()));
-        compile(&Vec::from_iter(
-            files
-                .iter()
-                .map(|(path, text)| (&**path, &**text))
-                .chain([TOP]),
-        ))
+        compile(&Vec::from_iter(files.iter().map(|(path, text)| (&**path, &**text)).chain([TOP])))
     };
     let twice = |n| format!("f{n}: {{key: l}}, f{n}: {{key: r}}");
     assert!(chain(40, &|n| format!("f{n}"), "").contains("includes nest more than 32 deep"));
     assert!(
-        chain(
-            20,
-            &|n| format!("f{n}: {{key: '{}'}}", "k:".repeat(9)),
-            "k: 1"
-        )
-        .contains("nests more than 100 deep")
+        chain(20, &|n| format!("f{n}: {{key: '{}'}}", "k:".repeat(9)), "k: 1")
+            .contains("nests more than 100 deep")
     );
     assert!(chain(20, &twice, "").contains("more than 10000 files"));
     assert!(
-        chain(
-            20,
-            &twice,
-            &format!("#!json\n{{\"k\": \"{}\"}}", "a".repeat(4 << 20))
-        )
-        .contains("more than 256 MiB")
+        chain(20, &twice, &format!("#!json\n{{\"k\": \"{}\"}}", "a".repeat(4 << 20)))
+            .contains("more than 256 MiB")
     );
 }

@@ -7,10 +7,7 @@ use super::*;
 fn external(option: Value, id: &str) -> String {
     let tree = write_tree(&[TOP, ("base/a.sls", "k: {file: 1}")]);
     let ext_pillar = ExtPillar::parse_list(&option).unwrap();
-    let source = PillarSource::new(PillarSettings {
-        ext_pillar,
-        ..settings(tree.path())
-    });
+    let source = PillarSource::new(PillarSettings { ext_pillar, ..settings(tree.path()) });
     source
         .compile(id, &Value::Null, None)
         .map_or_else(|error| error.to_string(), |pillar| pillar.to_string())
@@ -21,22 +18,13 @@ fn external_pillar_is_laid_over_the_files() {
     let option = yaml(
         r#"[cmd_json: "echo '{\"k\": {\"id\": \"%s\"}}'", cmd_yaml: {command: "echo 'k: {file: a}' | tr a b"}, cmd_yaml: 'true']"#,
     );
-    assert_eq!(
-        external(option, "web1"),
-        "{'k': {'file': 'b', 'id': 'web1'}}"
-    );
+    assert_eq!(external(option, "web1"), "{'k': {'file': 'b', 'id': 'web1'}}");
 }
 
 #[test]
 fn the_minion_id_stays_text() {
     let id = "a  b;echo x $(echo y) `echo z` * '\"";
-    for word in [
-        "%s",
-        "'%s'",
-        "\"%s\"",
-        "\"$(printenv NOTHING || echo %s)\"",
-        "\"$(echo '%s')\"",
-    ] {
+    for word in ["%s", "'%s'", "\"%s\"", "\"$(printenv NOTHING || echo %s)\"", "\"$(echo '%s')\""] {
         let line = format!("echo 'id: |-'; printf '  %b' {word}");
         let pillar = external(vec![map! { "cmd_yaml" => line }].into(), id);
         assert!(
@@ -51,21 +39,9 @@ fn the_minion_id_stays_text() {
 #[test]
 fn a_failing_command_fails_the_pillar_without_showing_its_output() {
     for (kind, line, cause) in [
-        (
-            "cmd_yaml",
-            "echo 'a: hunter2'; exit 3",
-            "the program failed (exit status: 3)",
-        ),
-        (
-            "cmd_yaml",
-            "echo hunter2",
-            "the program must print a mapping, but printed a string",
-        ),
-        (
-            "cmd_json",
-            "echo hunter2",
-            "line 1 of the output: invalid JSON: expected value",
-        ),
+        ("cmd_yaml", "echo 'a: hunter2'; exit 3", "the program failed (exit status: 3)"),
+        ("cmd_yaml", "echo hunter2", "the program must print a mapping, but printed a string"),
+        ("cmd_json", "echo hunter2", "line 1 of the output: invalid JSON: expected value"),
         ("cmd_json", "yes", "there is more than 16 MiB to read"),
         (
             "cmd_json",
@@ -84,33 +60,22 @@ fn a_failing_command_fails_the_pillar_without_showing_its_output() {
 fn other_sources_are_refused_by_name() {
     let parse = |text| ExtPillar::parse_list(&yaml(text));
     assert_eq!(parse(""), Ok(Vec::new()));
-    assert_eq!(
-        parse("[git: [main url]]"),
-        Err(ExtPillarError::Unsupported("git".into()))
-    );
+    assert_eq!(parse("[git: [main url]]"), Err(ExtPillarError::Unsupported("git".into())));
     assert_eq!(parse("cmd_json: a"), Err(ExtPillarError::Malformed));
-    assert!(matches!(
-        parse("[cmd_json: \"a '\"]"),
-        Err(ExtPillarError::BadCommand(..))
-    ));
+    assert!(matches!(parse("[cmd_json: \"a '\"]"), Err(ExtPillarError::BadCommand(..))));
 }
 
 #[test]
 fn templates_reach_the_compiling_machine() {
     let value = |call: &str| {
         let tree = write_tree(&[TOP, ("note", "text\n")]);
-        let sls = format!(
-            "{{% set dir = '{}' %}}v: {{{{ ({call}) | json }}}}",
-            tree.path().display()
-        );
+        let sls =
+            format!("{{% set dir = '{}' %}}v: {{{{ ({call}) | json }}}}", tree.path().display());
         fs::write(tree.path().join("base/a.sls"), sls).unwrap();
         compile_with(settings(tree.path()), None)
     };
     for (call, expected) in [
-        (
-            "salt['cmd.run']('echo a | tr a b; echo c >&2; false')",
-            r"'b\nc'",
-        ),
+        ("salt['cmd.run']('echo a | tr a b; echo c >&2; false')", r"'b\nc'"),
         (
             "salt.cmd.run('cat - note; echo $V', cwd=dir, stdin='in ', env={'V': 1})",
             r"'in text\n1'",
@@ -118,14 +83,8 @@ fn templates_reach_the_compiling_machine() {
         ("salt['cmd.run_stdout']('echo a | b')", "'a | b'"),
         ("salt['cmd.retcode']('exit 3', python_shell=true)", "3"),
         ("salt['file.read'](dir ~ '/note')", r"'text\n'"),
-        (
-            "[salt['file.file_exists'](dir), salt['file.directory_exists'](dir)]",
-            "[False, True]",
-        ),
-        (
-            "[salt['environ.get']('PATH') != '', salt['environ.get']('BRINE_UNSET', 1)]",
-            "[True, 1]",
-        ),
+        ("[salt['file.file_exists'](dir), salt['file.directory_exists'](dir)]", "[False, True]"),
+        ("[salt['environ.get']('PATH') != '', salt['environ.get']('BRINE_UNSET', 1)]", "[True, 1]"),
     ] {
         assert_eq!(value(call), format!("{{'v': {expected}}}"));
     }
@@ -156,36 +115,23 @@ fn decrypts_with_gpg() {
             .env("GNUPGHOME", tree.path().join("keys"))
             .output()
             .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     };
     let message = run(
         "gpg --passphrase '' --quick-generate-key pillar future-default && gpg -aer pillar < plain",
     );
     let compile = |message: &str, keys: &str| {
-        let sls = format!(
-            "#!yaml|gpg\nplain: 1\nsecret: |\n  {}",
-            message.replace('\n', "\n  ")
-        );
+        let sls = format!("#!yaml|gpg\nplain: 1\nsecret: |\n  {}", message.replace('\n', "\n  "));
         fs::write(tree.path().join("base/a.sls"), sls).unwrap();
         compile_with(
-            PillarSettings {
-                gpg_keydir: tree.path().join(keys),
-                ..settings(tree.path())
-            },
+            PillarSettings { gpg_keydir: tree.path().join(keys), ..settings(tree.path()) },
             None,
         )
     };
     let damaged = message.replacen("\n\n", "\n\nAAAA", 1);
-    let [good, keyless, damaged] = [
-        compile(&message, "keys"),
-        compile(&message, "other"),
-        compile(&damaged, "keys"),
-    ];
+    let [good, keyless, damaged] =
+        [compile(&message, "keys"), compile(&message, "other"), compile(&damaged, "keys")];
     run("gpgconf --kill gpg-agent; gpgconf --homedir other --kill gpg-agent");
 
     assert_eq!(good, "{'plain': 1, 'secret': 'hunter2'}");
@@ -206,17 +152,8 @@ fn an_overdue_template_is_stopped() {
         r"{% for i in range(99999) %}{% do ('a' * 13) | regex_search('(a*)*\\1b') %}{% endfor %}";
     fs::create_dir(tree.path().join("base")).unwrap();
     fs::write(tree.path().join("base/a.sls"), slow).unwrap();
-    let source = compilation
-        .find("base", &["a.sls".into()])
-        .unwrap()
-        .unwrap();
+    let source = compilation.find("base", &["a.sls".into()]).unwrap().unwrap();
     compilation.deadline = std::time::Instant::now() + std::time::Duration::from_millis(200);
-    let error = compilation
-        .render("base", &source, Map::new())
-        .err()
-        .unwrap();
-    assert!(
-        error.to_string().ends_with("takes more than 60 seconds"),
-        "{error}"
-    );
+    let error = compilation.render("base", &source, Map::new()).err().unwrap();
+    assert!(error.to_string().ends_with("takes more than 60 seconds"), "{error}");
 }

@@ -3,9 +3,7 @@
 use super::*;
 
 fn recorded(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../tests/salt-cases")
-        .join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/salt-cases").join(path)
 }
 
 fn json(path: &str) -> Value {
@@ -14,22 +12,14 @@ fn json(path: &str) -> Value {
 
 fn compile_recorded(folder: &str, id: &str, grains: &Value) -> Value {
     let roots = Roots::new([("base".into(), vec![recorded(folder)])].into());
-    PillarSource::new(PillarSettings {
-        roots,
-        ..settings(&recorded(folder))
-    })
-    .compile(id, grains, None)
-    .unwrap()
+    PillarSource::new(PillarSettings { roots, ..settings(&recorded(folder)) })
+        .compile(id, grains, None)
+        .unwrap()
 }
 
 #[test]
 fn the_recorded_trees_give_salts_pillar() {
-    for tree in [
-        "formula-map",
-        "pillar-layers",
-        "python-idioms",
-        "salt-filters",
-    ] {
+    for tree in ["formula-map", "pillar-layers", "python-idioms", "salt-filters"] {
         let minion = json(&format!("trees/{tree}/minion.json"));
         let pillar = compile_recorded(
             &format!("trees/{tree}/pillar"),
@@ -49,14 +39,8 @@ fn each_minion_gets_only_its_own() {
     let pillar =
         |id, role| compile_recorded("cli-tree/pillar", id, &map! { "role" => role }.into());
     let (web, db) = (pillar("web1", "web"), pillar("db1", "db"));
-    assert_eq!(
-        (web.get("whoami"), web.get("database")),
-        (Some(&"web1".into()), None)
-    );
-    assert_eq!(
-        (db.traverse("database:name", ":"), db.get("app")),
-        (Some(&"shop".into()), None)
-    );
+    assert_eq!((web.get("whoami"), web.get("database")), (Some(&"web1".into()), None));
+    assert_eq!((db.traverse("database:name", ":"), db.get("app")), (Some(&"shop".into()), None));
 }
 
 #[test]

@@ -40,8 +40,7 @@ pub fn all_hold(criteria: &[Criterion], found: &Found) -> Result<bool> {
                 if file.is_none() {
                     file = if_readable(owners::of_file_or_broken_link(&found.path, true))?;
                 }
-                file.as_ref()
-                    .map_or(Ok(false), |file| criterion.by_file(&found.path, file))?
+                file.as_ref().map_or(Ok(false), |file| criterion.by_file(&found.path, file))?
             }
         };
         if !holds {
@@ -81,29 +80,17 @@ impl Criterion {
         let text: String = text.to_ascii_lowercase().split_whitespace().collect();
         let span = text.strip_prefix(['+', '-']).unwrap_or(&text);
         let seconds = |part: &str| {
-            let units = [
-                ('w', 7.0 * DAY),
-                ('d', DAY),
-                ('h', 3600.0),
-                ('m', 60.0),
-                ('s', 1.0),
-            ];
-            let named = units
-                .iter()
-                .find_map(|(unit, size)| Some((part.strip_suffix(*unit)?, *size)));
+            let units = [('w', 7.0 * DAY), ('d', DAY), ('h', 3600.0), ('m', 60.0), ('s', 1.0)];
+            let named =
+                units.iter().find_map(|(unit, size)| Some((part.strip_suffix(*unit)?, *size)));
             let (digits, size) = named.unwrap_or((part, DAY));
             Some(number(digits)? * size)
         };
         let age: Option<f64> = span.split_inclusive(char::is_alphabetic).map(seconds).sum();
-        let age = age
-            .filter(|_| !span.is_empty())
-            .context("write an mtime such as +30d or -1h30m")?;
+        let age =
+            age.filter(|_| !span.is_empty()).context("write an mtime such as +30d or -1h30m")?;
         let then = time::now().as_secs_f64() - age;
-        Ok(Self::Modified(if text.starts_with('-') {
-            then..=f64::MAX
-        } else {
-            f64::MIN..=then
-        }))
+        Ok(Self::Modified(if text.starts_with('-') { then..=f64::MAX } else { f64::MIN..=then }))
     }
 
     /// `None` if it takes a look at the file itself.
@@ -151,15 +138,9 @@ pub fn types(text: &str) -> Result<String> {
 }
 
 pub fn words(text: &str) -> Vec<&str> {
-    text.split([',', ' '])
-        .filter(|word| !word.is_empty())
-        .collect()
+    text.split([',', ' ']).filter(|word| !word.is_empty()).collect()
 }
 
 fn number(digits: &str) -> Option<f64> {
-    digits
-        .trim()
-        .parse()
-        .ok()
-        .filter(|count: &f64| count.is_finite() && *count >= 0.0)
+    digits.trim().parse().ok().filter(|count: &f64| count.is_finite() && *count >= 0.0)
 }

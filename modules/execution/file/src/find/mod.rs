@@ -11,9 +11,7 @@ use crate::path::{Path, basename};
 use crate::walk::{self, Found};
 use criteria::Criterion;
 
-const FIELDS: [&str; 9] = [
-    "path", "name", "size", "type", "mode", "mtime", "user", "group", "md5",
-];
+const FIELDS: [&str; 9] = ["path", "name", "size", "type", "mode", "mtime", "user", "group", "md5"];
 
 /// List what lies at or below a path or a glob, and meets every criterion. `print` chooses among
 /// path, name, size, type, mode, mtime, user, group and md5; `delete` names the types to delete.
@@ -49,11 +47,7 @@ pub fn find(
     }
     let fields = criteria::words(print.unwrap_or("path"));
     let is_known = |field| FIELDS.contains(field);
-    ensure!(
-        !fields.is_empty() && fields.iter().all(is_known),
-        "print takes {}",
-        FIELDS.join(", ")
-    );
+    ensure!(!fields.is_empty() && fields.iter().all(is_known), "print takes {}", FIELDS.join(", "));
     // The cheap ones come first.
     let criteria = [
         name.map(|glob| Ok(Criterion::Name(glob.to_owned()))),
@@ -72,19 +66,14 @@ pub fn find(
     let criteria: Vec<_> = criteria.into_iter().flatten().collect::<Result<_>>()?;
 
     let paths = search(&path, &criteria, mindepth, maxdepth.unwrap_or(usize::MAX))?;
-    let report = paths
-        .iter()
-        .filter_map(|path| describe(path, &fields).transpose());
+    let report = paths.iter().filter_map(|path| describe(path, &fields).transpose());
     let mut report: Vec<_> = report.collect::<Result<_>>()?;
     if fields == ["name"] {
         report.sort_by(|one, other| one.as_str().cmp(&other.as_str()));
     }
     if delete.is_some() && !test {
         // What is in a folder goes before the folder.
-        paths
-            .iter()
-            .rev()
-            .try_for_each(|path| files::remove_all(path))?;
+        paths.iter().rev().try_for_each(|path| files::remove_all(path))?;
     }
     Ok(report)
 }
@@ -104,11 +93,7 @@ fn search(
         Ok(found.depth < maxdepth)
     };
     for path in walk::expand(glob)? {
-        let root = Found {
-            kind: files::link_metadata(&path)?.kind,
-            path,
-            depth: 0,
-        };
+        let root = Found { kind: files::link_metadata(&path)?.kind, path, depth: 0 };
         if visit(&root)? {
             walk::walk(&root.path, &mut visit)?;
         }
@@ -126,11 +111,7 @@ fn describe(path: &str, fields: &[&str]) -> Result<Option<Value>> {
     };
     let values = fields.iter().map(|name| field(name, path, &file));
     let mut values: Vec<_> = values.collect::<Result<_>>()?;
-    Ok(if values.len() == 1 {
-        values.pop()
-    } else {
-        Some(values.into())
-    })
+    Ok(if values.len() == 1 { values.pop() } else { Some(values.into()) })
 }
 
 fn field(name: &str, path: &str, file: &Metadata) -> Result<Value> {

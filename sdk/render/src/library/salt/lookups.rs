@@ -36,25 +36,17 @@ pub(super) fn pillar_get(
     function: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let [
-        path,
-        default,
-        merges,
-        merge_lists,
-        delimiter,
-        pillarenv,
-        saltenv,
-        _,
-    ] = arguments.bind([
-        "key",
-        "default",
-        "merge",
-        "merge_nested_lists",
-        "delimiter",
-        "pillarenv",
-        "saltenv",
-        "unmask",
-    ])?;
+    let [path, default, merges, merge_lists, delimiter, pillarenv, saltenv, _] =
+        arguments.bind([
+            "key",
+            "default",
+            "merge",
+            "merge_nested_lists",
+            "delimiter",
+            "pillarenv",
+            "saltenv",
+            "unmask",
+        ])?;
     if pillarenv.given().or(saltenv.given()).is_some() {
         return ask_host(this, module, function, arguments);
     }
@@ -101,11 +93,7 @@ pub(super) fn filter_by(
     _: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let selector = if module == "grains" {
-        "grain"
-    } else {
-        "pillar"
-    };
+    let selector = if module == "grains" { "grain" } else { "pillar" };
     let [table, path, overrides, default, base] =
         arguments.bind(["lookup_dict", selector, "merge", "default", "base"])?;
     let selector = look_up(this, module, &path.or("os_family"), &Object::None)?;
@@ -118,18 +106,10 @@ pub(super) fn filter_by(
     let selector_bytes = heap.text(selector.as_ref().unwrap_or(&Object::None))?.len();
     heap.visit(key_bytes.saturating_mul(selector_bytes) / 16)?;
     let selector = selector.map(|found| heap.export(&found)).transpose()?;
-    let (overrides, default, base) = (
-        heap.export(&overrides)?,
-        heap.export(&default.or("default"))?,
-        heap.export(&base)?,
-    );
-    let chosen = merge::filter_by(
-        &entries,
-        selector.as_ref(),
-        Some(&overrides),
-        &default,
-        Some(&base),
-    );
+    let (overrides, default, base) =
+        (heap.export(&overrides)?, heap.export(&default.or("default"))?, heap.export(&base)?);
+    let chosen =
+        merge::filter_by(&entries, selector.as_ref(), Some(&overrides), &default, Some(&base));
     heap.import(&chosen.map_err(|error| error.to_string())?)
 }
 
@@ -140,39 +120,22 @@ pub(super) fn config_get(
     _: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let [
-        path,
-        default,
-        delimiter,
-        strategy,
-        omit_opts,
-        omit_pillar,
-        _,
-        omit_grains,
-    ] = arguments.bind([
-        "key",
-        "default",
-        "delimiter",
-        "merge",
-        "omit_opts",
-        "omit_pillar",
-        "omit_master",
-        "omit_grains",
-    ])?;
-    let recurses = strategy
-        .given()
-        .is_some_and(|strategy| strategy.str() != Ok("overwrite"));
+    let [path, default, delimiter, strategy, omit_opts, omit_pillar, _, omit_grains] = arguments
+        .bind([
+            "key",
+            "default",
+            "delimiter",
+            "merge",
+            "omit_opts",
+            "omit_pillar",
+            "omit_master",
+            "omit_grains",
+        ])?;
+    let recurses = strategy.given().is_some_and(|strategy| strategy.str() != Ok("overwrite"));
     let mut result = None;
-    for (source, omitted) in [
-        ("opts", omit_opts),
-        ("grains", omit_grains),
-        ("pillar", omit_pillar),
-    ] {
-        let found = if omitted.truth()? {
-            None
-        } else {
-            look_up(this, source, &path, &delimiter)?
-        };
+    for (source, omitted) in [("opts", omit_opts), ("grains", omit_grains), ("pillar", omit_pillar)]
+    {
+        let found = if omitted.truth()? { None } else { look_up(this, source, &path, &delimiter)? };
         result = match (result, found) {
             (Some(upper @ Object::Dict(_)), Some(lower @ Object::Dict(_))) if recurses => {
                 Some(merged(&this.heap, &lower, &upper, false)?)

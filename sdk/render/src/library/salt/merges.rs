@@ -35,11 +35,8 @@ pub(super) fn slsutil_merge(
             arguments.bind(["obj_a", "obj_b", "strategy", "renderer", "merge_lists"])?;
         (vec![a, b], strategy, merge_lists)
     };
-    let strategy: Strategy = strategy
-        .or("smart")
-        .str()?
-        .parse()
-        .map_err(|error: merge::Error| error.to_string())?;
+    let strategy: Strategy =
+        strategy.or("smart").str()?.parse().map_err(|error: merge::Error| error.to_string())?;
     let mut result = Map::new();
     for layer in layers {
         let Value::Map(upper) = heap.export(&layer)? else {
@@ -61,19 +58,13 @@ pub(super) fn merge_in_place(
         let [lower, upper, recursive, merge_lists] =
             arguments.bind(["dest", "upd", "recursive_update", "merge_lists"])?;
         if !recursive.or(true).truth()? {
-            return heap
-                .update(lower.dict()?, &vec![upper].into())
-                .map(|()| lower);
+            return heap.update(lower.dict()?, &vec![upper].into()).map(|()| lower);
         }
         (lower, upper, merge_lists)
     } else {
         let [lower, upper, merge_lists, in_place, _] =
             arguments.bind(["dest", "src", "merge_lists", "in_place", "convert_none"])?;
-        (
-            destination(heap, lower, in_place)?,
-            or_empty(heap, upper)?,
-            merge_lists,
-        )
+        (destination(heap, lower, in_place)?, or_empty(heap, upper)?, merge_lists)
     };
     merge_into(heap, lower.dict()?, upper.dict()?, merge_lists.truth()?, 0).map(|()| lower)
 }
@@ -85,13 +76,8 @@ pub(super) fn defaults_update(
     _: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let [nodes, defaults, merge_lists, in_place, _] = arguments.bind([
-        "dest",
-        "defaults",
-        "merge_lists",
-        "in_place",
-        "convert_none",
-    ])?;
+    let [nodes, defaults, merge_lists, in_place, _] =
+        arguments.bind(["dest", "defaults", "merge_lists", "in_place", "convert_none"])?;
     let heap = &this.heap;
     let (nodes, defaults, merge_lists) = (
         destination(heap, nodes, in_place)?,
@@ -109,17 +95,9 @@ pub(super) fn defaults_update(
 }
 
 fn destination(heap: &Heap, mapping: Object, in_place: Object) -> Result<Object> {
-    if in_place.or(true).truth()? {
-        Ok(mapping)
-    } else {
-        heap.deep_copy(&or_empty(heap, mapping)?)
-    }
+    if in_place.or(true).truth()? { Ok(mapping) } else { heap.deep_copy(&or_empty(heap, mapping)?) }
 }
 
 fn or_empty(heap: &Heap, mapping: Object) -> Result<Object> {
-    if mapping.given().is_some() {
-        Ok(mapping)
-    } else {
-        heap.dict().map(Object::Dict)
-    }
+    if mapping.given().is_some() { Ok(mapping) } else { heap.dict().map(Object::Dict) }
 }

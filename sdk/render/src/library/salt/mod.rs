@@ -22,9 +22,8 @@ impl Evaluator<'_> {
     }
 
     pub fn call_salt(&mut self, path: &str, arguments: &Arguments) -> Result<Object> {
-        let (module, function) = path
-            .split_once('.')
-            .ok_or("a `salt` function is named `module.function`")?;
+        let (module, function) =
+            path.split_once('.').ok_or("a `salt` function is named `module.function`")?;
         self.host.check_time()?;
         let result = helper(path).unwrap_or(ask_host)(self, module, function, arguments);
         result.map_err(|error| format!("`{path}`: {error}"))
@@ -46,11 +45,7 @@ fn helper(path: &str) -> Option<Helper> {
         ("defaults", "deepcopy") => |this, _, _, arguments| this.heap.deep_copy(&arguments.one()?),
         ("slsutil", "boolstr") => |_, _, _, arguments| {
             let [value, yes, no] = arguments.bind(["value", "true", "false"])?;
-            Ok(if value.truth()? {
-                yes.or("true")
-            } else {
-                no.or("false")
-            })
+            Ok(if value.truth()? { yes.or("true") } else { no.or("false") })
         },
         // A message may hold pillar, which must reach no log.
         ("log", "debug" | "info" | "warning" | "error" | "critical" | "exception") => {
@@ -78,18 +73,13 @@ fn ask_host(
     arguments: &Arguments,
 ) -> Result<Object> {
     this.heap.steps(STEPS_PER_CALL)?;
-    let args = arguments
-        .positional
-        .iter()
-        .map(|value| this.heap.export(value))
-        .collect::<Result<_>>()?;
+    let args =
+        arguments.positional.iter().map(|value| this.heap.export(value)).collect::<Result<_>>()?;
     let mut kwargs = Map::new();
     for (name, value) in &arguments.named {
         kwargs.insert((&**name).into(), this.heap.export(value)?);
     }
-    let result = this
-        .host
-        .call(&format!("{module}.{function}"), args, kwargs)?;
+    let result = this.host.call(&format!("{module}.{function}"), args, kwargs)?;
     this.heap.import(&result)
 }
 

@@ -15,24 +15,12 @@ pub(super) fn matches(
     function: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let kind = function
-        .parse::<Kind>()
-        .map_err(|_| "there is no such kind of target")?;
+    let kind = function.parse::<Kind>().map_err(|_| "there is no such kind of target")?;
     let has_delimiter = function.starts_with("grain") || function.starts_with("pillar");
-    let [target, second] = arguments.bind([
-        "tgt",
-        if has_delimiter {
-            "delimiter"
-        } else {
-            "minion_id"
-        },
-    ])?;
+    let [target, second] =
+        arguments.bind(["tgt", if has_delimiter { "delimiter" } else { "minion_id" }])?;
     let context = this.context;
-    let own_id = context
-        .opts
-        .get("id")
-        .or(context.grains.get("id"))
-        .and_then(Value::as_str);
+    let own_id = context.opts.get("id").or(context.grains.get("id")).and_then(Value::as_str);
     let mut candidate = Candidate {
         id: own_id.unwrap_or_default(),
         grains: Some(context.grains),
@@ -47,8 +35,7 @@ pub(super) fn matches(
         Some(id) => candidate.id = id,
         None => {}
     }
-    this.heap
-        .steps(STEPS_PER_CALL + 10 * expression.text.len())?;
+    this.heap.steps(STEPS_PER_CALL + 10 * expression.text.len())?;
     let nodegroups = Nodegroups::from_value(context.opts.get("nodegroups").unwrap_or(&Value::Null));
     let verdict =
         nodegroups.and_then(|groups| Target::parse(&expression, &groups)?.matches(&candidate));
@@ -62,20 +49,12 @@ pub(super) fn filter_by(
     _: &str,
     arguments: &Arguments,
 ) -> Result<Object> {
-    let [table, kind, id, overrides, merge_lists, default] = arguments.bind([
-        "lookup",
-        "tgt_type",
-        "minion_id",
-        "merge",
-        "merge_lists",
-        "default",
-    ])?;
+    let [table, kind, id, overrides, merge_lists, default] =
+        arguments.bind(["lookup", "tgt_type", "minion_id", "merge", "merge_lists", "default"])?;
     let kind = kind.or("compound");
     for (target, entry) in this.heap.entries(table.dict()?)? {
         let mut question = Arguments::from(vec![target]);
-        question
-            .named
-            .extend(id.given().map(|id| ("minion_id".into(), id.clone())));
+        question.named.extend(id.given().map(|id| ("minion_id".into(), id.clone())));
         if matches(this, module, kind.str()?, &question)?.truth()? {
             return match (overrides.truth()?, entry.given()) {
                 (false, _) => Ok(entry),
@@ -84,8 +63,5 @@ pub(super) fn filter_by(
             };
         }
     }
-    Ok(this
-        .heap
-        .get(table.dict()?, &default.or("default"))?
-        .unwrap_or(Object::None))
+    Ok(this.heap.get(table.dict()?, &default.or("default"))?.unwrap_or(Object::None))
 }

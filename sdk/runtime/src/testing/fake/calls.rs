@@ -15,9 +15,6 @@ pub fn call(function: &str, positional: &[u8], keywords: &[u8]) -> Outcome<Reply
             keywords: decode(keywords)?,
         });
         let reply = state.replies.answer(&function.to_owned(), "function");
-        Ok(Reply {
-            value: encode(&reply.value)?,
-            retcode: reply.retcode,
-        })
+        Ok(Reply { value: encode(&reply.value)?, retcode: reply.retcode })
     })
 }

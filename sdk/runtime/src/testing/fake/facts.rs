@@ -24,9 +24,7 @@ pub fn get(scope: Scope, key: &str) -> Outcome<Option<Vec<u8>>> {
 }
 
 pub fn set(facts: &mut Map, key: &str, value: Value) {
-    let nested = key
-        .rsplit(':')
-        .fold(value, |inner, step| map! { step => inner }.into());
+    let nested = key.rsplit(':').fold(value, |inner, step| map! { step => inner }.into());
     if let Value::Map(nested) = nested {
         brine_value::merge::recurse(facts, nested, false);
     }

@@ -93,10 +93,7 @@ pub fn append(path: &str) -> Outcome<Writer> {
             Ok(_) => drop(tree.get_of_kind(path, FileKind::File)?),
             Err(_) => tree.create(path, Node::file(Vec::new()))?,
         }
-        Ok(Writer {
-            path: path.to_owned(),
-            replacement: None,
-        })
+        Ok(Writer { path: path.to_owned(), replacement: None })
     })
 }
 

@@ -57,10 +57,7 @@ fn content(environment: &str, path: &str) -> Outcome<Vec<u8>> {
     State::guarded(Access::Fileserver(path), |state| {
         match state.served.get(&(environment.to_owned(), path.to_owned())) {
             Some(content) => Ok(content.clone()),
-            None => fail(
-                ErrorKind::NotFound,
-                format!("salt://{path} is not in {environment}"),
-            ),
+            None => fail(ErrorKind::NotFound, format!("salt://{path} is not in {environment}")),
         }
     })
 }

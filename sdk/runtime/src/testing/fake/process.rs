@@ -36,11 +36,6 @@ pub fn which(name: &str) -> Option<String> {
     State::with(|state| {
         let mut programs = state.outputs.questions().filter_map(|words| words.first());
         let found = programs.find(|path| *path == name || path.ends_with(&format!("/{name}")))?;
-        Some(
-            std::path::Path::new("/usr/bin")
-                .join(found)
-                .display()
-                .to_string(),
-        )
+        Some(std::path::Path::new("/usr/bin").join(found).display().to_string())
     })
 }

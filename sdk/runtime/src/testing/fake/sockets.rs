@@ -52,10 +52,6 @@ pub fn connect(protocol: Protocol, host: &str, port: u16, _timeout: u64) -> Outc
     let endpoint = Endpoint { scheme, host, port };
     State::guarded(Access::Net(endpoint), |state| {
         let address = endpoint.to_string();
-        Ok(Connection {
-            protocol,
-            pieces: state.peers.answer(&address, "peer").into(),
-            address,
-        })
+        Ok(Connection { protocol, pieces: state.peers.answer(&address, "peer").into(), address })
     })
 }
