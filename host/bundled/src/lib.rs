@@ -1,10 +1,10 @@
 //! The modules that come with Brine, built from `modules/` by this crate's build script.
 
 /// Each module's component, in the order of their names.
-pub const MODULES: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+pub static MODULES: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// A module that no fleet has until someone pushes it.
-pub const EXAMPLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/brine-module-greeter.wasm"));
+pub static EXAMPLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/brine-module-greeter.wasm"));
 
 #[cfg(test)]
 mod tests {

@@ -1,1 +1,0 @@
-//! No code: see the description.
