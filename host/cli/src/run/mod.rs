@@ -48,8 +48,10 @@ struct Runner {
     /// As in Python: `jid, missing=False`. A default's kind is the parameter's; any other is text.
     parameters: &'static str,
     help: &'static str,
-    run: fn(Context) -> Pin<Box<dyn Future<Output = Result<Value>>>>,
+    run: fn(Context) -> Answer,
 }
+
+type Answer = Pin<Box<dyn Future<Output = Result<Value>>>>;
 
 struct Context {
     client: Client,

@@ -34,7 +34,9 @@ pub struct Jobs {
 }
 
 #[derive(Clone, Default)]
-struct Followers(Arc<Shared<HashMap<JobId, mpsc::UnboundedSender<(MinionId, News)>>>>);
+struct Followers(Arc<Shared<HashMap<JobId, NewsSender>>>);
+
+type NewsSender = mpsc::UnboundedSender<(MinionId, News)>;
 
 /// Each is told at most once for a target, which bounds a follower's queue.
 enum News {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use brine_protocol::Packed;
 use brine_protocol::operator::{
     ListMinions, Minion, MinionModules, ModuleStatus, Presence, Refusal, Request, ShowPillar,
@@ -152,15 +152,11 @@ async fn pillar(master: &Master, ShowPillar { minion, environment }: ShowPillar)
 }
 
 async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<String> {
-    match &change {
+    if let Change::Grant { target, .. }
+    | Change::Rollout { audience: Audience::Target(target), .. } = &change
+    {
         // A slip here would leave a module wider open than the operator believes.
-        Change::Grant { target, .. }
-        | Change::Rollout { audience: Audience::Target(target), .. } => {
-            if master.resolve(target).await?.is_empty() {
-                return Err(Refusal::no_match().into());
-            }
-        }
-        _ => {}
+        ensure!(!master.resolve(target).await?.is_empty(), Refusal::no_match());
     }
     let note = master.registry.change(change, user).await?;
     master.fleet.wake_all();
