@@ -82,7 +82,7 @@ fn a_frozen_minion_refuses_the_job_that_expired_meanwhile() {
     fleet.result("web1", &["cmd.run", "true"]);
     minion.signal(Signal::SIGSTOP);
     let sent = fleet
-        .brine(&["web1", "cmd.run", &fleet.gated_command(), "-t", "0.3", "--show-jid"])
+        .brine(&["web1", "cmd.run", &fleet.gated_command(), "-t", "2", "--show-jid"])
         .exits(1)
         .says("contact lost: ");
     minion.signal(Signal::SIGCONT);

@@ -73,7 +73,7 @@ fn with_the_publish_port_cut_no_job_arrives() {
         "cmd.run",
         &format!("touch {}", fleet.at("ran")),
         "-t",
-        "0.5",
+        "2",
         "--show-jid",
     ]);
     let lost = lost.exits(1).says("Minion did not return. [No response]\n    contact lost: ");

@@ -69,3 +69,35 @@ impl Drop for Stranger {
         self.strangers.lock().remove(&self.number);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_oldest_stranger_makes_room_and_a_known_peer_stays() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        // Echoes, and knows a peer once it has said 1.
+        tokio::spawn(serve(listener, 2, |mut stream, stranger| async move {
+            let mut stranger = Some(stranger);
+            while let Ok(byte) = stream.read_u8().await {
+                stranger.take_if(|_| byte == 1);
+                stream.write_u8(byte).await.unwrap();
+            }
+        }));
+        let echoes = async |peer: &mut TcpStream, byte| {
+            peer.write_u8(byte).await.is_ok() && peer.read_u8().await.is_ok()
+        };
+        let mut peers = Vec::new();
+        for byte in [1, 0, 0, 0] {
+            let mut peer = TcpStream::connect(address).await.unwrap();
+            assert!(echoes(&mut peer, byte).await);
+            peers.push(peer);
+        }
+        assert!(echoes(&mut peers[0], 0).await);
+        assert!(!echoes(&mut peers[1], 0).await);
+    }
+}
