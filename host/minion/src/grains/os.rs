@@ -66,7 +66,7 @@ fn distribution(os_release: &str, machine: &str) -> Map {
     };
     let relative = known(&id).or_else(|| value("ID_LIKE").split(' ').find_map(known));
     let family = relative.map_or(os, |(.., family)| family);
-    let full_name = if id == "debian" { "Debian" } else { &full_name };
+    let finger = if matches!(os, "AlmaLinux" | "Debian" | "Raspbian") { os } else { &full_name };
     let codename =
         [value("VERSION_CODENAME"), value("PRETTY_NAME")].into_iter().find(|name| !name.is_empty());
     let number = |part: &str| part.parse::<i64>().map_or_else(|_| part.into(), Value::from);
@@ -82,12 +82,12 @@ fn distribution(os_release: &str, machine: &str) -> Map {
     map! {
         "os" => os,
         "os_family" => family,
-        "osfullname" => full_name,
+        "osfullname" => &full_name,
         "osrelease" => &release,
         "osrelease_info" => release.split('.').map(number).collect::<Value>(),
         "osmajorrelease" => number(major),
         "oscodename" => codename.clone(),
-        "osfinger" => format!("{full_name}-{}", if id == "ubuntu" { &release } else { major }),
+        "osfinger" => format!("{finger}-{}", if id == "ubuntu" { &release } else { major }),
         "osarch" => architecture,
         "lsb_distrib_id" => value("NAME"),
         "lsb_distrib_release" => &release,
