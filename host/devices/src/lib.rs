@@ -1,0 +1,1 @@
+//! Sessions with devices: their settings, SSH and TLS.

@@ -1,0 +1,1 @@
+//! Queues of records, and delivering them through returner components.

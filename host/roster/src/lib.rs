@@ -1,0 +1,1 @@
+//! Rosters: which devices there are.

@@ -1,0 +1,1 @@
+//! The prompt engine of the command-line drivers.
