@@ -1,4 +1,4 @@
-//! Builds every crate under `modules/execution/` into a component, for the library to embed.
+//! Builds every crate of `modules/{drivers,execution,returners}` into a component, for the library to embed.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,16 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed=../../{source}");
     }
 
-    let names = crates_in(&root.join("modules/execution"))?.into_iter();
+    let mut names = Vec::new();
+    for kind in ["drivers", "execution", "returners"] {
+        let folder = root.join("modules").join(kind);
+        let is_written = |name: &String| {
+            folder.join(name).join("src/lib.rs").metadata().is_ok_and(|file| file.len() > 200)
+        };
+        names.extend(crates_in(&folder).unwrap_or_default().into_iter().filter(is_written));
+    }
+    names.sort();
+    let names = names.into_iter();
     let packages: Vec<_> = names.map(|name| format!("brine-module-{name}")).collect();
     let packages: Vec<_> = packages.iter().map(String::as_str).chain([EXAMPLE]).collect();
     let target_dir = shared_target_dir(&out_dir);

@@ -1,13 +1,13 @@
 //! Reading a component's manifest and imports, without running or compiling it.
 
-use brine_manifest::{InvalidManifest, Manifest, SECTION};
+use brine_manifest::{InvalidManifest, Kind, Manifest, SECTION};
 use wasmparser::{BinaryReaderError, Parser, Payload, Validator};
 
 use crate::{Digest, Interface, Interfaces};
 
 pub const MAX_MODULE_BYTES: usize = 64 << 20;
 
-const ENTRY_POINT: &str = "brine:execution/functions";
+const DEVICE: &str = "brine:device/device";
 
 /// A component with exactly one manifest, which imports nothing beyond what that requests.
 /// Nobody has vouched for it yet: see [`crate::VerifiedModule`].
@@ -30,8 +30,10 @@ pub enum InvalidComponent {
     NoManifest,
     #[error(transparent)]
     Manifest(#[from] InvalidManifest),
-    #[error("the component does not export {ENTRY_POINT}; build it with Brine's SDK")]
-    NoEntryPoint,
+    #[error("the component does not export {0}; build it with Brine's SDK")]
+    NoEntryPoint(&'static str),
+    #[error("the component imports {DEVICE}, which is for drivers")]
+    NoDriver,
     #[error("the component imports {0:?}, which Brine does not provide")]
     UnknownImport(String),
     #[error("the component needs {needed}, but this host has {provided}; upgrade the host first")]
@@ -55,9 +57,12 @@ impl Component {
             [json] => Manifest::from_json(json)?,
             _ => return Err(InvalidManifest::Doubled.into()),
         };
-        let mut exports = outline.exports.into_iter().filter_map(Interface::parse);
-        let entry_point = exports.find(|export| export.name == ENTRY_POINT);
-        let mut interfaces = vec![entry_point.ok_or(InvalidComponent::NoEntryPoint)?];
+        let exported = |name: &&'static str| {
+            let mut exports = outline.exports.iter().copied().filter_map(Interface::parse);
+            exports.find(|export| export.name == *name).ok_or(InvalidComponent::NoEntryPoint(name))
+        };
+        let interfaces = entry_points(manifest.kind).iter().map(exported);
+        let mut interfaces = interfaces.collect::<Result<Vec<_>, _>>()?;
         for import in outline.imports {
             let unknown = || InvalidComponent::UnknownImport(import.to_owned());
             interfaces.push(Interface::parse(import).ok_or_else(unknown)?);
@@ -87,9 +92,17 @@ impl Component {
         &self.manifest
     }
 
-    /// What a host must provide to run it: its entry point, then its imports.
+    /// What a host must provide to run it: its entry points, then its imports.
     pub fn interfaces(&self) -> &[Interface] {
         &self.interfaces
+    }
+}
+
+fn entry_points(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Execution => &["brine:execution/functions"],
+        Kind::Driver => &["brine:driver/session", "brine:driver/functions"],
+        Kind::Returner => &["brine:returner/sink"],
     }
 }
 
@@ -104,6 +117,9 @@ fn check(
             Some(provided) => InvalidComponent::NewerThanHost { needed, provided },
             None => InvalidComponent::UnknownImport(needed.to_string()),
         });
+    }
+    if interface.name == DEVICE && manifest.kind != Kind::Driver {
+        return Err(InvalidComponent::NoDriver);
     }
     let needed = interface.capabilities();
     if needed.is_empty() || needed.iter().any(|capability| manifest.requests(*capability)) {

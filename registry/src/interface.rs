@@ -16,14 +16,19 @@ const PROVIDED: &[(&str, Semver, &[Capability])] = {
         ("brine:base/runtime", (1, 0, 0), &[]),
         ("brine:base/types", (1, 0, 0), &[]),
         ("brine:calls/calls", (1, 0, 0), &[Call]),
+        ("brine:device/device", (1, 0, 0), &[]),
+        ("brine:driver/functions", (1, 0, 0), &[]),
+        ("brine:driver/session", (1, 0, 0), &[]),
         ("brine:execution/functions", (1, 0, 0), &[]),
         ("brine:facts/facts", (1, 0, 0), &[Grains, Pillar, Config]),
         // `fileserver` borrows this interface's reader.
         ("brine:files/files", (1, 0, 0), &[Read, Write, Fileserver]),
         ("brine:fileserver/fileserver", (1, 0, 0), &[Fileserver]),
         ("brine:http/http", (1, 0, 0), &[Net]),
+        ("brine:master/master", (1, 0, 0), &[Master]),
         ("brine:minion/minion", (1, 0, 0), &[Minion]),
         ("brine:process/process", (1, 0, 0), &[Run]),
+        ("brine:returner/sink", (1, 0, 0), &[]),
         ("brine:sockets/sockets", (1, 0, 0), &[Net]),
     ]
 };

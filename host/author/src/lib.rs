@@ -12,16 +12,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+pub use brine_manifest::Kind;
 pub use project::{BuildOptions, Project};
 pub use template::new;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
-    #[default]
-    Execution,
-    Driver,
-    Returner,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {
@@ -34,8 +27,8 @@ pub enum Language {
 pub enum Error {
     #[error(transparent)]
     Name(#[from] brine_manifest::InvalidName),
-    #[error("{0} modules are not available yet; execution modules are")]
-    KindNotAvailable(&'static str),
+    #[error("a {0} is written in Rust; the Python SDK is for execution modules")]
+    OnlyInRust(Kind),
     #[error("{} exists already; choose another name", .0.display())]
     Exists(PathBuf),
     #[error("there is no module project in {} or above it; `brine module new NAME` makes one", .0.display())]
@@ -58,19 +51,6 @@ impl Error {
     fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         let path = path.to_owned();
         |cause| Self::File { path, cause }
-    }
-}
-
-impl FromStr for Kind {
-    type Err = &'static str;
-
-    fn from_str(word: &str) -> Result<Self, Self::Err> {
-        match word {
-            "execution" => Ok(Self::Execution),
-            "driver" => Ok(Self::Driver),
-            "returner" => Ok(Self::Returner),
-            _ => Err("the kinds are execution, driver and returner"),
-        }
     }
 }
 

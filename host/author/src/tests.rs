@@ -34,10 +34,10 @@ fn a_refusal_writes_nothing() {
     for (name, kind, expected) in [
         ("../up", Kind::Execution, "is no module name"),
         ("taken", Kind::Execution, "exists already"),
-        ("a", Kind::Driver, "driver modules are not available yet"),
-        ("a", Kind::Returner, "returner modules are not available yet"),
+        ("a", Kind::Driver, "a driver is written in Rust"),
+        ("a", Kind::Returner, "a returner is written in Rust"),
     ] {
-        let refusal = new(name, kind, Language::Rust, parent.path()).unwrap_err();
+        let refusal = new(name, kind, Language::Python, parent.path()).unwrap_err();
         assert!(refusal.to_string().contains(expected), "{refusal}");
     }
     let count = |folder: &str| fs::read_dir(parent.path().join(folder)).unwrap().count();

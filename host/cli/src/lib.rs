@@ -68,7 +68,8 @@ fn run_on<T>(
     mut builder: tokio::runtime::Builder,
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
-    let runtime = builder.enable_all().build()?;
+    // Each running guest has a thread, and waits on it for the guests that it calls.
+    let runtime = builder.enable_all().max_blocking_threads(4096).build()?;
     let result = runtime.block_on(work);
     // Gives guests a moment to kill their programs, without waiting for one that is stuck.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));

@@ -1,8 +1,8 @@
-//! The execution world of `wit/`, and the linkers that provide it.
+//! The worlds of `wit/`, and the linkers that provide them.
 
 use std::sync::OnceLock;
 
-use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 
 use crate::Error;
 use crate::capabilities::Sandbox;
@@ -21,6 +21,7 @@ wasmtime::component::bindgen!({
         "brine:facts/facts": async | trappable,
         "brine:fileserver/fileserver": async | trappable,
         "brine:http/http": async | trappable,
+        "brine:master/master": async | trappable,
         "brine:minion/minion": async | trappable,
         "brine:process/process": async | trappable,
         "brine:sockets/sockets": async | trappable,
@@ -36,6 +37,36 @@ wasmtime::component::bindgen!({
     },
 });
 
+pub mod driver {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "brine:driver/driver",
+        imports: { default: async | trappable },
+        exports: { default: async },
+        trappable_error_type: { "brine:base/types.error" => crate::HostError },
+        with: {
+            "brine:base": crate::bindings::brine::base,
+            "brine:device/device.channel": crate::capabilities::OpenChannel,
+        },
+    });
+}
+
+pub mod returner {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "brine:returner/returner",
+        imports: { default: async | trappable },
+        exports: { default: async },
+        with: {
+            "brine:base": crate::bindings::brine::base,
+            "brine:files": crate::bindings::brine::files,
+            "brine:http": crate::bindings::brine::http,
+            "brine:process": crate::bindings::brine::process,
+            "brine:sockets": crate::bindings::brine::sockets,
+        },
+    });
+}
+
 /// Each is built on first use: most hosts never load a module that imports WASI.
 #[derive(Default)]
 pub struct Linkers {
@@ -44,10 +75,10 @@ pub struct Linkers {
 }
 
 impl Linkers {
-    pub fn link(&self, component: &Component, wasi: bool) -> Result<ModulePre<Sandbox>, Error> {
+    pub fn link(&self, component: &Component, wasi: bool) -> Result<InstancePre<Sandbox>, Error> {
         let linker = self.linker(component.engine(), wasi);
         linker
-            .and_then(|linker| ModulePre::new(linker.instantiate_pre(component)?))
+            .and_then(|linker| linker.instantiate_pre(component))
             .map_err(|error| Error::Link(format!("{error:#}")))
     }
 
@@ -58,6 +89,9 @@ impl Linkers {
         }
         let mut linker = Linker::new(engine);
         Module::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox| sandbox)?;
+        driver::brine::device::device::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox| {
+            sandbox
+        })?;
         if wasi {
             wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         }

@@ -14,7 +14,7 @@ use crate::Failure;
 const NO_GROUP: i32 = 0;
 
 /// The guest's side. The guest counts as running until the last clone is gone.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Cancellation(Arc<Shared>);
 
 pub struct CancelOnDrop {

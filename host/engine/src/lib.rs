@@ -8,13 +8,18 @@ mod call;
 mod cancel;
 mod capabilities;
 mod compile;
+pub mod device;
+mod driver;
 mod failure;
+mod guest;
 mod host;
 mod memory;
 mod policy;
+mod returner;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tls;
 mod values;
 
 use std::ffi::OsString;
@@ -27,10 +32,15 @@ use brine_registry::{Digest, Interface, VerifiedModule};
 pub use bindings::{ErrorKind, Scope, Stale};
 pub use call::{Call, Reply};
 pub use compile::{Urgency, compile_stdin_to_stdout};
+pub use driver::{Driver, Opening};
 pub use failure::{Error, Failure};
-pub use host::{Description, Host, HostError, Job, Listing};
+pub use host::{
+    Answer, Description, Host, HostError, Job, Listing, MasterRequest, PeerCall, PeerTarget,
+};
+pub use returner::{Delivery, Record, RecordKind};
+pub use tls::trusted_roots;
 
-use bindings::{Linkers, ModulePre};
+use bindings::Linkers;
 use capabilities::Sandbox;
 use compile::{Cache, Compiler};
 
@@ -60,7 +70,7 @@ struct Loaded {
     manifest: Manifest,
     digest: Digest,
     uses_wasi: bool,
-    linked: ModulePre<Sandbox>,
+    linked: wasmtime::component::InstancePre<Sandbox>,
 }
 
 impl Engine {
@@ -106,7 +116,17 @@ impl Engine {
     ///
     /// Dropping the future stops the guest and kills the program that it is waiting for.
     pub async fn call(&self, module: &Module, call: Call) -> Result<Reply, Failure> {
-        call::supervise(module.clone(), call).await
+        call::run(module.clone(), call).await
+    }
+
+    /// Starts an instance of a driver, and has it open its session.
+    pub async fn open_driver(&self, module: &Module, opening: Opening) -> Result<Driver, Failure> {
+        Driver::open(module.clone(), opening).await
+    }
+
+    /// Hands records to a fresh instance of a returner.
+    pub async fn deliver(&self, module: &Module, delivery: Delivery) -> Result<(), Failure> {
+        returner::deliver(module.clone(), delivery).await
     }
 
     async fn map_code(

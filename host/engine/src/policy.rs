@@ -1,11 +1,11 @@
 //! Allowed is what was requested, and granted, and is within the minion's cap.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use brine_manifest::{Access, Rule};
+use brine_manifest::{Access, Capability, Rule};
 use brine_value::glob;
 
-use crate::{ErrorKind, HostError, Module, text};
+use crate::{ErrorKind, Host, HostError, Module, text};
 
 /// Of a key, a function's name or a served path. Even escaped, such a name fits in a rule.
 const MAX_NAME_BYTES: usize = 1024;
@@ -15,6 +15,9 @@ pub struct Policy {
     granted: Vec<Rule>,
     cap: Option<Arc<[Rule]>>,
     minion: String,
+    for_device: bool,
+    /// Why the call must end: it has reached for this machine in a device's name.
+    pub trespass: OnceLock<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,9 +28,22 @@ pub enum List {
 }
 
 impl Policy {
-    pub fn new(module: Module, granted: Vec<Rule>, cap: Option<Arc<[Rule]>>, minion: &str) -> Self {
-        let minion = minion.to_owned();
-        Self { module, granted, cap, minion }
+    pub fn new(
+        module: Module,
+        mut granted: Vec<Rule>,
+        cap: Option<Arc<[Rule]>>,
+        host: &dyn Host,
+    ) -> Self {
+        let for_device = host.acts_for_device();
+        granted.retain(|rule| !(for_device && is_local(rule.capability())));
+        Self {
+            module,
+            granted,
+            cap,
+            minion: host.id().to_owned(),
+            for_device,
+            trespass: OnceLock::new(),
+        }
     }
 
     pub fn module(&self) -> &str {
@@ -72,6 +88,17 @@ impl Policy {
     /// Names every list that lacks the rule, so that one round of fixes is enough.
     pub fn refusal(&self, access: Access, lacking: &[List]) -> HostError {
         let module = self.module();
+        if self.for_device && is_local(access.rule().capability()) {
+            let message = format!(
+                "module {module} may not {}: that would happen on the proxy's own host, and not on the device {}",
+                attempt(access),
+                self.minion
+            );
+            return HostError::new(
+                ErrorKind::Denied,
+                self.trespass.get_or_init(|| text::line(&message)),
+            );
+        }
         let rule = single_quoted(&access.rule().to_string());
         let target = glob::escape(&self.minion);
         let target = shlex::try_quote(&target).unwrap_or_default();
@@ -95,6 +122,10 @@ impl Policy {
     }
 }
 
+fn is_local(capability: Capability) -> bool {
+    matches!(capability, Capability::Read | Capability::Write | Capability::Run)
+}
+
 /// Leaves out a program's arguments and environment, which may be secret.
 fn attempt(access: Access) -> String {
     let fact = |scope, key| match key {
@@ -115,6 +146,7 @@ fn attempt(access: Access) -> String {
         Access::Fileserver(path) => format!("read salt://{path}"),
         Access::Call(function) => format!("call {function}"),
         Access::Minion(service) => format!("use the minion's {service} service"),
+        Access::Master(errand) => format!("use the master's {errand} service"),
     }
 }
 

@@ -7,7 +7,8 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Ident, Item, ItemFn, LitStr, Meta, Result, ReturnType, Signature, Visibility,
+    Attribute, Error, FnArg, Ident, Item, ItemFn, LitStr, Meta, Result, ReturnType, Signature,
+    Type, Visibility,
 };
 
 use crate::parameter::Input;
@@ -40,7 +41,9 @@ impl Export {
     pub fn of(item: &mut ItemFn, options: TokenStream) -> Result<Self> {
         check(&item.sig)?;
         let (mut function, names) = parse_options(options, &item.sig.ident)?;
-        let inputs = collect(item.sig.inputs.iter_mut().map(Input::parse))?;
+        let session = session_type(&item.sig).cloned();
+        let inputs = item.sig.inputs.iter_mut().skip(session.iter().count());
+        let inputs = collect(inputs.map(Input::parse))?;
         function.help = help(&item.attrs);
         function.parameters = inputs.iter().map(|input| input.parameter.clone()).collect();
         let descriptions = collect(names.iter().map(|name| describe(&function, name)))?.join(",");
@@ -49,7 +52,7 @@ impl Export {
         let many_arguments = syn::parse_quote!(#[allow(clippy::too_many_arguments)]);
         item.attrs.push(many_arguments);
         let (constant, conditions) = (constant_for(&item.sig.ident), conditions(&item.attrs));
-        let caller = caller(&item.sig, &inputs);
+        let caller = caller(&item.sig, session, &inputs);
         Ok(Self {
             definition: quote! {
                 #conditions
@@ -92,6 +95,17 @@ pub fn take_options(item: &mut ItemFn) -> Result<Option<TokenStream>> {
     }
 }
 
+/// A driver's function may start with `&mut Session`, which is none of its caller's arguments.
+pub fn session_type(signature: &Signature) -> Option<&Type> {
+    let FnArg::Typed(first) = signature.inputs.first()? else {
+        return None;
+    };
+    match &*first.ty {
+        Type::Reference(session) if session.mutability.is_some() => Some(&session.elem),
+        _ => None,
+    }
+}
+
 pub fn not_public(item: &ItemFn) -> Error {
     Error::new_spanned(&item.sig.ident, "make this function `pub`")
 }
@@ -130,12 +144,13 @@ fn parse_options(tokens: TokenStream, ident: &Ident) -> Result<(Function, Vec<Li
             "read_only" => function.read_only = true,
             "immediate" => function.immediate = true,
             "sensitive" => function.sensitive = true,
+            "state" => function.state = true,
             "name" => names[0] = option.value()?.parse()?,
             "alias" => names.push(option.value()?.parse()?),
             _ => {
                 return Err(option.error(
                     "a function's options are `read_only`, `immediate`, `sensitive`, \
-                     `name` and `alias`",
+                     `state`, `name` and `alias`",
                 ));
             }
         }
@@ -155,7 +170,7 @@ fn describe(function: &Function, name: &LitStr) -> Result<String> {
 }
 
 /// A closure that decodes the arguments, calls the function and encodes its result.
-fn caller(signature: &Signature, inputs: &[Input]) -> TokenStream {
+fn caller(signature: &Signature, session: Option<Type>, inputs: &[Input]) -> TokenStream {
     let function = &signature.ident;
     let returned = match &signature.output {
         ReturnType::Type(_, ty) => ty.span(),
@@ -164,12 +179,15 @@ fn caller(signature: &Signature, inputs: &[Input]) -> TokenStream {
     let arguments = Ident::new("arguments", Span::mixed_site());
     // With this span, a result that cannot be serialized is blamed on its type.
     let result = Ident::new("result", returned);
-    let values = inputs.iter().map(|input| input.decode_from(&arguments));
+    let held = Ident::new("_session", Span::mixed_site());
+    let session = session.map(|ty| quote!(::brine_sdk::__private::session::<#ty>(#held)?));
+    let values =
+        session.into_iter().chain(inputs.iter().map(|input| input.decode_from(&arguments)));
     let encode = quote_spanned! {returned=>
         (&#result).return_kind().encode(#result)
     };
     quote! {
-        |#arguments| {
+        |#arguments, #held| {
             #[allow(unused_imports)]
             use ::brine_sdk::__private::{Fallible as _, Plain as _};
             match self::#function(#(#values),*) {

@@ -7,6 +7,7 @@ mod parameter;
 mod tests;
 mod types;
 
+use brine_manifest::Kind;
 use proc_macro::TokenStream;
 use syn::{Attribute, Expr, ExprLit, Lit, Meta};
 
@@ -21,8 +22,30 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta};
 /// function and its parameters can declare.
 #[proc_macro_attribute]
 pub fn module(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Kind::Execution, options, item)
+}
+
+/// As [`macro@module`], for a device driver, which requests nothing.
+///
+/// The `mod` has a type `Session` that implements `brine_sdk::driver::Driver`, and a function may
+/// take `&mut Session` first. One named `"cmd.run"` takes that function's place on its devices.
+#[proc_macro_attribute]
+pub fn driver(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Kind::Driver, options, item)
+}
+
+/// As [`macro@module`], for a returner.
+///
+/// The `mod` has one function, `deliver(records: &[Record], settings: S) -> Result<()>`, where `S`
+/// is any type that serde can read.
+#[proc_macro_attribute]
+pub fn returner(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Kind::Returner, options, item)
+}
+
+fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
     let version = std::env::var("CARGO_PKG_VERSION").unwrap_or_default();
-    let expansion = module::expand(options.into(), item.into(), &version);
+    let expansion = module::expand(kind, options.into(), item.into(), &version);
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
@@ -33,6 +56,7 @@ pub fn module(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `read_only` | It changes nothing, so a repeat is harmless |
 /// | `immediate` | It is brief, and does not queue behind other jobs |
 /// | `sensitive` | Its result is stored nowhere |
+/// | `state` | It is a state function: see `brine_sdk::state` |
 /// | `name = "true"`, `alias = "yes"` | What callers call it |
 ///
 /// | On a parameter | Meaning |

@@ -13,31 +13,43 @@ use syn::{Error, Ident, Item, ItemMod, LitStr, Result, Token, UseTree, Visibilit
 use crate::function::{self, Export};
 use crate::{collect, help};
 
-pub fn expand(options: TokenStream, item: TokenStream, version: &str) -> Result<TokenStream> {
+pub fn expand(
+    kind: Kind,
+    options: TokenStream,
+    item: TokenStream,
+    version: &str,
+) -> Result<TokenStream> {
     let options = Options::parse(options)?;
     let form = "a module is a `mod` with its functions inside: `mod name { pub fn ... }`";
     let mut module: ItemMod = match syn::parse2(item)? {
         Item::Mod(module) => module,
         other => return Err(Error::new_spanned(other, form)),
     };
-    let manifest = manifest_without_functions(&module, options, version)?;
+    let manifest = manifest_without_functions(kind, &module, options, version)?;
     let Some((_, items)) = &mut module.content else {
         return Err(Error::new_spanned(module, form));
     };
-
-    let exports = collect(items.iter_mut().map(exports_of))?;
+    let exports = match kind {
+        Kind::Returner => Vec::new(),
+        _ => collect(items.iter_mut().map(|item| exports_of(kind, item)))?,
+    };
     let exports: Vec<_> = exports.into_iter().flatten().collect();
-    if exports.is_empty() {
+    if exports.is_empty() && kind == Kind::Execution {
         let problem = "this module has no function: make one `pub`";
         return Err(Error::new_spanned(&module.ident, problem));
     }
-    refuse_repeats(&exports)?;
-
+    check_names(kind, &exports)?;
     let definitions = exports.iter().map(|export| &export.definition);
     let references = exports.iter().map(|export| &export.reference);
+    let entry_point = match kind {
+        Kind::Execution => quote!(::brine_sdk::__export_module!(MODULE);),
+        Kind::Driver => quote!(::brine_sdk::__export_driver!(MODULE, Session);),
+        Kind::Returner => quote!(::brine_sdk::__export_returner!(deliver);),
+    };
     items.push(Item::Verbatim(quote! {
         #(#definitions)*
         ::brine_sdk::__declare_module!(#manifest, [#(#references),*]);
+        #entry_point
     }));
     Ok(quote!(#module))
 }
@@ -76,14 +88,19 @@ fn checked<T: std::str::FromStr<Err: std::fmt::Display>>(text: &LitStr) -> Resul
 }
 
 /// The SDK fills the functions in at compile time, since some may be in files that we cannot see.
-fn manifest_without_functions(module: &ItemMod, options: Options, version: &str) -> Result<String> {
+fn manifest_without_functions(
+    kind: Kind,
+    module: &ItemMod,
+    options: Options,
+    version: &str,
+) -> Result<String> {
     let ident = &module.ident;
     let at_module = |problem: &dyn std::fmt::Display| Error::new_spanned(ident, problem);
     let own_name = || LitStr::new(&ident.unraw().to_string(), ident.span());
     let manifest = Manifest {
         name: checked::<ModuleName>(&options.name.unwrap_or_else(own_name))?,
         version: version.parse().map_err(|problem| at_module(&problem))?,
-        kind: Kind::Execution,
+        kind,
         help: help(&module.attrs),
         encoding: Encoding::Msgpack,
         requests: options.requests,
@@ -93,10 +110,14 @@ fn manifest_without_functions(module: &ItemMod, options: Options, version: &str)
     serde_json::to_string(&manifest).map_err(|problem| at_module(&problem))
 }
 
-fn exports_of(item: &mut Item) -> Result<Vec<Export>> {
+fn exports_of(kind: Kind, item: &mut Item) -> Result<Vec<Export>> {
     let is_public = |visibility: &Visibility| matches!(visibility, Visibility::Public(_));
     match item {
         Item::Fn(item) => match (function::take_options(item)?, is_public(&item.vis)) {
+            (_, true) if kind != Kind::Driver && function::session_type(&item.sig).is_some() => {
+                let problem = "use an owned type here: only a driver's session is `&mut`";
+                Err(Error::new_spanned(item.sig.inputs.first(), problem))
+            }
             (options, true) => Ok(vec![Export::of(item, options.unwrap_or_default())?]),
             (None, false) => Ok(Vec::new()),
             (Some(_), false) => Err(function::not_public(item)),
@@ -138,14 +159,16 @@ fn used_functions(tree: &UseTree, prefix: TokenStream) -> Result<Vec<Export>> {
     }
 }
 
-fn refuse_repeats(exports: &[Export]) -> Result<()> {
+fn check_names(kind: Kind, exports: &[Export]) -> Result<()> {
     let mut seen = HashSet::new();
-    let mut names = exports.iter().flat_map(|export| &export.names);
-    match names.find(|name| !seen.insert(name.value())) {
-        Some(name) => {
-            let problem = format!("two functions are called `{}`", name.value());
-            Err(Error::new(name.span(), problem))
+    for name in exports.iter().flat_map(|export| &export.names) {
+        if let Some(problem) = kind.problem_with(&name.value()) {
+            return Err(Error::new(name.span(), format!("this function {problem}")));
         }
-        None => Ok(()),
+        if !seen.insert(name.value()) {
+            let problem = format!("two functions are called `{}`", name.value());
+            return Err(Error::new(name.span(), problem));
+        }
     }
+    Ok(())
 }

@@ -4,7 +4,12 @@ use proc_macro2::TokenStream;
 
 fn complaints(options: &str, item: &str) -> Vec<String> {
     let tokens = |source: &str| source.parse::<TokenStream>().unwrap();
-    match crate::module::expand(tokens(options), tokens(item), "1.0.0") {
+    match crate::module::expand(
+        brine_manifest::Kind::Execution,
+        tokens(options),
+        tokens(item),
+        "1.0.0",
+    ) {
         Ok(_) => Vec::new(),
         Err(errors) => errors.into_iter().map(|error| error.to_string()).collect(),
     }

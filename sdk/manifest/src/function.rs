@@ -11,6 +11,7 @@ use crate::name::is_identifier;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Function {
+    /// In a driver, `module.function` takes that function's place on the driver's devices.
     pub name: String,
     pub help: String,
     pub parameters: Vec<Parameter>,
@@ -20,6 +21,8 @@ pub struct Function {
     pub immediate: bool,
     /// The result goes to the waiting caller, and is stored nowhere.
     pub sensitive: bool,
+    /// It is a state function: state files name it, and it says what it changed.
+    pub state: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,7 +72,7 @@ impl Function {
 
     /// What makes this signature unusable, if anything.
     pub fn problem(&self) -> Option<String> {
-        if !is_identifier(&self.name) {
+        if !self.name.splitn(2, '.').all(is_identifier) {
             return Some("needs a name of ASCII letters, digits and _".to_owned());
         }
         let mut names = HashSet::new();

@@ -35,11 +35,15 @@ pub struct Manifest {
     pub functions: Vec<Function>,
 }
 
-/// The world that a component implements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Execution,
+rule::words! {
+    /// The world that a component implements.
+    Kind {
+        Execution = "execution",
+        /// It serves one device, and reaches nothing else.
+        Driver = "driver",
+        /// It stores results and events somewhere.
+        Returner = "returner",
+    }
 }
 
 /// How values cross into and out of the module.
@@ -57,12 +61,36 @@ pub enum InvalidManifest {
     TooLarge,
     #[error("the manifest requests more than {MAX_REQUESTS} rules")]
     TooManyRequests,
+    #[error("a {0} cannot request `{1}:` rules")]
+    RequestBeyondKind(Kind, Capability),
     #[error("the module has more than one manifest")]
     Doubled,
     #[error("the manifest is malformed: {0}")]
     Malformed(#[from] serde_json::Error),
     #[error("function {function:?} in the manifest {problem}")]
     Function { function: String, problem: String },
+}
+
+impl Kind {
+    fn may_request(self, capability: Capability) -> bool {
+        use Capability::{Net, Read, Run, Write};
+        match self {
+            Self::Execution => true,
+            Self::Driver => false,
+            Self::Returner => matches!(capability, Read | Write | Run | Net),
+        }
+    }
+
+    /// Why a module of this kind cannot have a function of this name, if it cannot.
+    pub fn problem_with(self, function: &str) -> Option<String> {
+        match self {
+            Self::Execution if function.contains('.') => {
+                Some("has a dot in its name, which only a driver's may have".to_owned())
+            }
+            Self::Returner => Some("cannot be called: a returner has no functions".to_owned()),
+            _ => None,
+        }
+    }
 }
 
 impl Manifest {
@@ -84,11 +112,18 @@ impl Manifest {
         if self.requests.len() > MAX_REQUESTS {
             return Err(InvalidManifest::TooManyRequests);
         }
+        let mut requested = self.requests.iter().map(Rule::capability);
+        if let Some(unfit) = requested.find(|capability| !self.kind.may_request(*capability)) {
+            return Err(InvalidManifest::RequestBeyondKind(self.kind, unfit));
+        }
         let mut names = std::collections::HashSet::new();
         for function in &self.functions {
             let repeated = !names.insert(&function.name);
             let problem = repeated.then(|| "is listed twice".to_owned());
-            if let Some(problem) = problem.or_else(|| function.problem()) {
+            if let Some(problem) = problem
+                .or_else(|| function.problem())
+                .or_else(|| self.kind.problem_with(&function.name))
+            {
                 let function = function.name.clone();
                 return Err(InvalidManifest::Function { function, problem });
             }

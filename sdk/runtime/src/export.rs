@@ -1,5 +1,6 @@
 //! What `#[module]` expands to: the manifest, and the way from the host's call to a function.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::fmt::Display;
 
@@ -28,7 +29,8 @@ pub struct Entry {
     call: Caller,
 }
 
-type Caller = fn(&mut Arguments) -> Encoded;
+/// The second argument is a driver's session.
+type Caller = fn(&mut Arguments, &mut dyn Any) -> Encoded;
 type Encoded = Result<Vec<u8>, String>;
 
 thread_local! {
@@ -61,6 +63,13 @@ macro_rules! __declare_module {
             $crate::Module::new(&MANIFEST, &[$($(#[$condition])* { $export }.entry),*])
         };
 
+        };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export_module {
+    ($module:ident) => {
         #[cfg(target_arch = "wasm32")]
         const _: () = {
             use ::std::{result::Result, string::String, vec::Vec};
@@ -70,11 +79,11 @@ macro_rules! __declare_module {
 
             impl functions::Guest for Component {
                 fn call(function: String, arguments: Vec<u8>) -> Result<functions::Reply, String> {
-                    MODULE.serve(&function, &arguments)
+                    $module.serve(&function, &arguments, &mut ())
                 }
             }
 
-            bindings::export!(Component with_types_in bindings);
+    bindings::export!(Component with_types_in bindings);
         };
     };
 }
@@ -90,26 +99,40 @@ impl Module {
     }
 
     #[doc(hidden)]
-    pub fn serve(&self, function: &str, arguments: &[u8]) -> Result<Reply, String> {
-        std::panic::set_hook(Box::new(|panic| {
-            // The host says that it was a panic; this says where, and why.
-            runtime::report_panic(panic.to_string().trim_start_matches("panicked "));
-        }));
+    pub fn serve(
+        &self,
+        function: &str,
+        arguments: &[u8],
+        session: &mut dyn Any,
+    ) -> Result<Reply, String> {
+        report_panics();
         match from_msgpack(arguments) {
-            Ok(Value::Map(arguments)) => self.call(function, arguments),
+            Ok(Value::Map(arguments)) => self.call(function, arguments, session),
             _ => Err("the arguments are not a map".to_owned()),
         }
     }
 
-    pub(crate) fn call(&self, function: &str, arguments: Map) -> Result<Reply, String> {
+    pub(crate) fn call(
+        &self,
+        function: &str,
+        arguments: Map,
+        session: &mut dyn Any,
+    ) -> Result<Reply, String> {
         let mut entries = self.functions.iter();
         let entry = entries.find(|entry| entry.names.contains(&function));
         let entry = entry.ok_or_else(|| format!("the module has no function '{function}'"))?;
         RETCODE.set(0);
-        let value = (entry.call)(&mut Arguments(arguments))?;
+        let value = (entry.call)(&mut Arguments(arguments), session)?;
         let retcode = RETCODE.get();
         Ok(Reply { value, retcode })
     }
+}
+
+pub(crate) fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        // The host says that it was a panic; this says where, and why.
+        runtime::report_panic(panic.to_string().trim_start_matches("panicked "));
+    }));
 }
 
 impl Export {

@@ -1,8 +1,8 @@
 //! The files behind `salt://`, under `fileserver:` rules.
 
 use crate::files::{self, Reader};
-use crate::host::fileserver;
-use crate::{Error, ErrorKind, Result};
+use crate::host::{decode, fileserver};
+use crate::{Error, ErrorKind, Map, Result};
 
 pub use fileserver::{Description, Listing};
 
@@ -19,6 +19,11 @@ pub fn read_to_string(url: &str) -> Result<String> {
 /// All that is below `prefix`, which has no `salt://` before it and may be empty.
 pub fn list(environment: &str, prefix: &str) -> Result<Listing> {
     Ok(fileserver::list_files(environment, prefix)?)
+}
+
+/// The server's `environments`, and its options that shape state trees.
+pub fn settings() -> Result<Map> {
+    Ok(decode(&fileserver::settings()?)?)
 }
 
 /// A file on the master.

@@ -15,16 +15,53 @@ pub mod bindings {
     });
 }
 
+#[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
+pub mod driver_bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "brine:driver/driver",
+        generate_all,
+        with: {
+            "brine:base/types@1.0.0": super::bindings::brine::base::types,
+            "brine:base/runtime@1.0.0": super::bindings::brine::base::runtime,
+        },
+        pub_export_macro: true,
+        export_macro_name: "export_driver",
+        default_bindings_module: "::brine_sdk::__private::driver_bindings",
+    });
+}
+
+#[allow(unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
+pub mod returner_bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "brine:returner/returner",
+        with: {
+            "brine:base/types@1.0.0": super::bindings::brine::base::types,
+            "brine:base/runtime@1.0.0": super::bindings::brine::base::runtime,
+            "brine:files/files@1.0.0": super::bindings::brine::files::files,
+            "brine:http/http@1.0.0": super::bindings::brine::http::http,
+            "brine:process/process@1.0.0": super::bindings::brine::process::process,
+            "brine:sockets/sockets@1.0.0": super::bindings::brine::sockets::sockets,
+        },
+        pub_export_macro: true,
+        export_macro_name: "export_returner",
+        default_bindings_module: "::brine_sdk::__private::returner_bindings",
+    });
+}
+
 pub use bindings::brine::base::types;
 #[cfg(target_arch = "wasm32")]
 pub use bindings::brine::{
     base::runtime, calls::calls, facts::facts, files::files, fileserver::fileserver, http::http,
-    minion::minion, process::process, sockets::sockets,
+    master::master, minion::minion, process::process, sockets::sockets,
 };
+#[cfg(target_arch = "wasm32")]
+pub use driver_bindings::brine::device::device;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use crate::testing::fake::{
-    calls, facts, files, fileserver, http, minion, process, runtime, sockets,
+    calls, device, facts, files, fileserver, http, master, minion, process, runtime, sockets,
 };
 
 /// The most that one call moves into or out of a stream.

@@ -19,6 +19,8 @@
 //! It reaches the machine through this crate, as far as its requests and the operator allow.
 
 pub mod calls;
+pub mod device;
+pub mod driver;
 mod error;
 mod export;
 mod facts;
@@ -27,10 +29,13 @@ pub mod fileserver;
 mod host;
 pub mod http;
 pub mod log;
+pub mod master;
 pub mod minion;
 pub mod process;
 pub mod random;
+pub mod returner;
 pub mod sockets;
+pub mod state;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 #[cfg(test)]
@@ -42,7 +47,7 @@ pub mod time;
 extern crate self as brine_sdk;
 
 pub use brine_manifest as manifest;
-pub use brine_sdk_macro::{function, module};
+pub use brine_sdk_macro::{driver, function, module, returner};
 pub use brine_value::{self as value, Map, Value, map};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use export::{Module, set_retcode};
@@ -51,6 +56,8 @@ pub use facts::{config, grains, pillar};
 /// What the macros' output refers to.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::driver::{Slot, session};
     pub use crate::export::{Export, Fallible, Plain, manifest, manifest_size};
-    pub use crate::host::bindings;
+    pub use crate::host::{bindings, driver_bindings, returner_bindings};
+    pub use crate::returner::serve as serve_returner;
 }

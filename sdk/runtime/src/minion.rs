@@ -4,7 +4,7 @@ use brine_value::to_msgpack;
 use serde::de::DeserializeOwned;
 
 use crate::host::{decode, minion};
-use crate::{Result, Value};
+use crate::{Map, Result, Value};
 
 pub use minion::Stale;
 
@@ -68,4 +68,31 @@ pub fn modules() -> Result<Vec<String>> {
 /// `minion:modules`. A module's [`Manifest`](crate::manifest::Manifest), or as much as `T` takes.
 pub fn manifest<T: DeserializeOwned>(module: &str) -> Result<T> {
     Ok(decode(&minion::manifest(module)?)?)
+}
+
+/// `minion:schedule`. Each scheduled job's settings, by its name.
+pub fn schedule() -> Result<Map> {
+    Ok(decode(&minion::schedule()?)?)
+}
+
+/// `minion:schedule`. Stores a scheduled job, or removes it.
+pub fn set_schedule(name: &str, job: Option<&Value>) -> Result<()> {
+    Ok(minion::set_schedule(name, job.map(to_msgpack).transpose()?.as_deref())?)
+}
+
+/// `minion:jobs`. The state of each returner's queue.
+pub fn backlog() -> Result<Map> {
+    Ok(decode(&minion::backlog()?)?)
+}
+
+/// `minion:overlay-pillar`. Until the calling function returns, it and all that it calls see this
+/// merged over the pillar.
+pub fn overlay_pillar(pillar: &Map) -> Result<()> {
+    Ok(minion::overlay_pillar(&to_msgpack(pillar)?)?)
+}
+
+/// `minion:lock`. Takes this minion's lock of that name until the calling function returns.
+/// Without `wait`, the answer may be the job that holds it instead.
+pub fn lock(name: &str, wait: bool) -> Result<Option<String>> {
+    Ok(minion::lock(name, wait)?)
 }

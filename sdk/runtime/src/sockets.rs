@@ -34,6 +34,12 @@ impl Connection {
         Ok(self.0.receive(limit)?)
     }
 
+    /// Goes on over TLS, with the peer verified as the host that was dialled. Certificates (PEM)
+    /// are trusted in place of the system's.
+    pub fn start_tls(&mut self, trusted_certificates: Option<&str>) -> Result<()> {
+        Ok(self.0.start_tls(trusted_certificates)?)
+    }
+
     pub fn peer_address(&self) -> String {
         self.0.peer_address()
     }

@@ -79,7 +79,8 @@ impl Verb {
         match self {
             Self::New { name, kind, lang } => {
                 brine_author::new(&name, kind, lang, &current_dir()?)?;
-                say(format_args!("Created {name}/. Next: cd {name} && brine module run hello"));
+                let next = if kind == Kind::Execution { "run hello" } else { "build" };
+                say(format_args!("Created {name}/. Next: cd {name} && brine module {next}"));
             }
             Self::Build { dir, wasi } => {
                 let project = Project::find(&current_dir()?.join(dir.unwrap_or_default()))?;

@@ -12,14 +12,19 @@ use crate::bindings::brine::fileserver::fileserver::{Description, Host, Listing}
 impl Host for Sandbox {
     /// Any rule lets a module list, and it sees what its rules cover.
     async fn list_files(&mut self, environment: String, prefix: String) -> Result<Listing> {
-        let everything = Access::Fileserver("");
-        (self.policy).check_by(everything, |rule| rule.capability() == Capability::Fileserver)?;
+        self.permit_any_served_file()?;
         let listing = self.host.list_files(environment, prefix).await?;
         let (mut files, mut directories) = (listing.files, listing.directories);
         let allows = |path: &str| self.policy.allows(Access::Fileserver(path));
         files.retain(|path| allows(path));
         directories.retain(|path| allows(path) || allows(&format!("{path}/")));
         Ok(Listing { files, directories })
+    }
+
+    async fn settings(&mut self) -> Result<Vec<u8>> {
+        self.permit_any_served_file()?;
+        let settings = self.host.fileserver_settings().await?;
+        self.codec.encode(&settings)
     }
 
     async fn describe(&mut self, environment: String, path: String) -> Result<Description> {
@@ -44,6 +49,11 @@ impl Host for Sandbox {
 }
 
 impl Sandbox {
+    fn permit_any_served_file(&self) -> Result<()> {
+        let everything = Access::Fileserver("");
+        self.policy.check_by(everything, |rule| rule.capability() == Capability::Fileserver)
+    }
+
     fn permit_served_file(&self, path: &str) -> Result<()> {
         // No rule covers such a path, so there is none to suggest.
         if path.split('/').any(|step| step == "..") {

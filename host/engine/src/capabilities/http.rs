@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use brine_manifest::rule::{Endpoint, Scheme};
 use percent_encoding::percent_decode_str;
 use ureq::config::Config;
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Body, BodyReader, http};
@@ -19,7 +19,7 @@ use wasmtime::component::Resource;
 use super::{Result, Sandbox, net, read_chunk};
 use crate::bindings::brine::http::http::{Host, HostResponse, Request};
 use crate::policy::Policy;
-use crate::{ErrorKind, HostError};
+use crate::{ErrorKind, HostError, tls};
 
 const MAX_REDIRECTS: usize = 10;
 /// For a request that sets no timeout of its own.
@@ -189,32 +189,12 @@ fn head(url: &Url, request: &Request) -> Result<http::Request<()>> {
     head.body(()).map_err(malformed)
 }
 
-/// The system's roots are read for each request, so they take no memory between requests, and a
-/// newly installed one counts at once.
 fn tls(trusted_pem: Option<&str>) -> Result<TlsConfig> {
-    let roots: Vec<_> = match trusted_pem {
-        Some(pem) => ureq::tls::parse_pem(pem.trim_start_matches('\u{feff}').as_bytes())
-            .filter_map(|item| match item {
-                Ok(PemItem::Certificate(certificate)) => Some(certificate),
-                _ => None,
-            })
-            .collect(),
-        None => (rustls_native_certs::load_native_certs().certs.iter())
-            .map(|certificate| Certificate::from_der(certificate).to_owned())
-            .collect(),
-    };
-    if roots.is_empty() {
-        return Err(HostError::invalid(match trusted_pem {
-            Some(_) => "the trusted certificates hold no certificate in PEM form",
-            None => "this system trusts no certificate authority: install ca-certificates",
-        }));
-    }
-    // Its successor needs aws-lc, a second cryptography library in every minion.
-    #[allow(deprecated)]
-    let provider = rustls::crypto::ring::default_provider();
+    let roots = tls::trusted_roots(trusted_pem)?;
+    let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
     Ok(TlsConfig::builder()
         .root_certs(RootCerts::Specific(Arc::new(roots)))
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .unversioned_rustls_crypto_provider(tls::provider())
         .build())
 }
 

@@ -40,6 +40,34 @@ impl Host for Sandbox {
         self.host.set_grain(name, value).await
     }
 
+    async fn schedule(&mut self) -> Result<Vec<u8>> {
+        self.policy.check(Access::Minion(Service::Schedule))?;
+        let schedule = self.host.schedule().await?;
+        self.codec.encode(&schedule)
+    }
+
+    async fn set_schedule(&mut self, name: String, job: Option<Vec<u8>>) -> Result<()> {
+        self.policy.check(Access::Minion(Service::Schedule))?;
+        let job = job.map(|bytes| self.codec.decode(&bytes)).transpose()?;
+        self.host.set_schedule(name, job).await
+    }
+
+    async fn backlog(&mut self) -> Result<Vec<u8>> {
+        self.policy.check(Access::Minion(Service::Jobs))?;
+        let backlog = self.host.backlog().await?;
+        self.codec.encode(&backlog)
+    }
+
+    async fn overlay_pillar(&mut self, pillar: Vec<u8>) -> Result<()> {
+        self.policy.check(Access::Minion(Service::OverlayPillar))?;
+        self.host.overlay_pillar(self.codec.decode(&pillar)?).await
+    }
+
+    async fn lock(&mut self, name: String, wait: bool) -> Result<Option<String>> {
+        self.policy.check(Access::Minion(Service::Lock))?;
+        self.host.lock(name, wait).await
+    }
+
     async fn modules(&mut self) -> Result<Vec<String>> {
         self.policy.check(Access::Minion(Service::Modules))?;
         Ok(self.host.modules())

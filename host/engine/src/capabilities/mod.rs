@@ -2,10 +2,12 @@
 
 mod accounts;
 mod calls;
+mod device;
 mod facts;
 mod files;
 mod fileserver;
 mod http;
+mod master;
 mod minion;
 mod net;
 mod process;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use brine_manifest::Limits;
 use wasmtime::component::{ResourceTable, ResourceTableError};
 
+pub use device::OpenChannel;
 pub use files::{Reader, Writer};
 pub use http::Response;
 pub use sockets::Connection;
@@ -38,16 +41,17 @@ const MAX_CHUNK_BYTES: usize = 1 << 20;
 
 type Result<T> = std::result::Result<T, HostError>;
 
-/// The state of one call.
+/// The state of one instance.
 pub struct Sandbox {
     pub memory: MemoryBudget,
     pub codec: Codec,
     pub panic: Option<String>,
     pub stderr: wasi::Tail,
+    pub limits: Limits,
+    pub cancellation: Cancellation,
+    pub device: Option<Arc<dyn crate::device::Device>>,
     policy: Policy,
-    limits: Limits,
     host: Arc<dyn Host>,
-    cancellation: Cancellation,
     resources: ResourceTable,
     file_grants: OnceCell<files::Grants>,
     log_lines: usize,
@@ -55,13 +59,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn new(
-        module: &Module,
-        policy: Policy,
-        limits: Limits,
-        host: Arc<dyn Host>,
-        cancellation: Cancellation,
-    ) -> Self {
+    pub fn new(module: &Module, policy: Policy, limits: Limits, host: Arc<dyn Host>) -> Self {
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_OPEN_RESOURCES);
         let mut sandbox = Self {
@@ -72,7 +70,8 @@ impl Sandbox {
             policy,
             limits,
             host,
-            cancellation,
+            cancellation: Cancellation::default(),
+            device: None,
             resources,
             file_grants: OnceCell::new(),
             log_lines: 0,
@@ -83,10 +82,18 @@ impl Sandbox {
         }
         sandbox
     }
+
+    pub fn begin_call(&mut self, cancellation: Cancellation) {
+        (self.cancellation, self.log_lines) = (cancellation, 0);
+    }
 }
 
 impl types::Host for Sandbox {
     fn convert_error(&mut self, error: HostError) -> wasmtime::Result<types::Error> {
+        // Or the module could take the refusal for an answer about the device.
+        if let Some(why) = self.policy.trespass.get() {
+            return Err(crate::Failure::Module(why.clone()).into());
+        }
         let HostError { kind, message } = error;
         Ok(types::Error { kind, message })
     }

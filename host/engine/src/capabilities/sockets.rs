@@ -7,14 +7,18 @@ use std::time::Duration;
 use brine_manifest::rule::{Endpoint, Scheme};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpStream, UdpSocket};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 use wasmtime::component::Resource;
 
 use super::{Result, Sandbox, chunk_buffer, net};
-use crate::HostError;
 use crate::bindings::brine::sockets::sockets::{Host, HostConnection, Protocol};
+use crate::{HostError, tls};
 
 pub struct Connection {
     socket: Socket,
+    /// As the module named it.
+    host: String,
     peer: SocketAddr,
     timeout: Duration,
 }
@@ -23,6 +27,9 @@ enum Socket {
     Tcp(TcpStream),
     /// Connected, so that it hears from no other peer.
     Udp(UdpSocket),
+    Tls(Box<TlsStream<TcpStream>>),
+    /// After a failed start of TLS.
+    Closed,
 }
 
 impl Host for Sandbox {
@@ -43,7 +50,7 @@ impl Host for Sandbox {
         let policy = &self.policy;
         let connecting = async {
             let addresses = net::permitted_addresses(policy, endpoint).await?;
-            let connected = connect_to_any(protocol, &addresses, timeout).await;
+            let connected = connect_to_any(protocol, host, &addresses, timeout).await;
             connected.map_err(|error| HostError::io(endpoint, error))
         };
         let connection = within(timeout, connecting).await;
@@ -59,6 +66,8 @@ impl HostConnection for Sandbox {
             match &mut connection.socket {
                 Socket::Tcp(stream) => stream.write_all(&bytes).await,
                 Socket::Udp(socket) => socket.send(&bytes).await.map(drop),
+                Socket::Tls(stream) => stream.write_all(&bytes).await.and(stream.flush().await),
+                Socket::Closed => Err(io::ErrorKind::NotConnected.into()),
             }
         };
         let sent = within(connection.timeout, sending).await.flatten();
@@ -72,11 +81,29 @@ impl HostConnection for Sandbox {
             match &mut connection.socket {
                 Socket::Tcp(stream) => stream.read(&mut chunk).await,
                 Socket::Udp(socket) => socket.recv(&mut chunk).await,
+                Socket::Tls(stream) => stream.read(&mut chunk).await,
+                Socket::Closed => Err(io::ErrorKind::NotConnected.into()),
             }
         };
         let count = within(connection.timeout, receiving).await.flatten();
         chunk.truncate(count.map_err(|error| HostError::io(connection.peer, error))?);
         Ok(chunk)
+    }
+
+    async fn start_tls(
+        &mut self,
+        connection: Resource<Connection>,
+        trusted_pem: Option<String>,
+    ) -> Result<()> {
+        let Connection { socket, host, timeout, .. } = self.resources.get_mut(&connection)?;
+        let Socket::Tcp(stream) = std::mem::replace(socket, Socket::Closed) else {
+            return Err(HostError::invalid("TLS starts once, on an open TCP connection"));
+        };
+        let name = host.clone().try_into().map_err(HostError::invalid)?;
+        let connector = TlsConnector::from(tls::client(trusted_pem.as_deref())?);
+        let secured = within(*timeout, connector.connect(name, stream)).await.flatten();
+        *socket = Socket::Tls(Box::new(secured.map_err(|error| HostError::io(host, error))?));
+        Ok(())
     }
 
     async fn peer_address(&mut self, connection: Resource<Connection>) -> wasmtime::Result<String> {
@@ -91,6 +118,7 @@ impl HostConnection for Sandbox {
 
 async fn connect_to_any(
     protocol: Protocol,
+    host: &str,
     addresses: &[SocketAddr],
     timeout: Duration,
 ) -> io::Result<Connection> {
@@ -100,7 +128,7 @@ async fn connect_to_any(
         let share = timeout / (addresses.len() - tried).min(2) as u32;
         match within(share, open(protocol, peer)).await.flatten() {
             Ok(socket) => {
-                return Ok(Connection { socket, peer, timeout });
+                return Ok(Connection { socket, host: host.to_owned(), peer, timeout });
             }
             Err(error) => last_error = error,
         }

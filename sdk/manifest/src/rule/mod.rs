@@ -56,7 +56,7 @@ macro_rules! words {
         }
     };
 }
-use words;
+pub(crate) use words;
 
 words! {
     /// The part of a rule before the colon.
@@ -79,6 +79,8 @@ words! {
         Call = "call",
         /// `minion:jobs`: one [`Service`].
         Minion = "minion",
+        /// `master:events`: one [`Errand`].
+        Master = "master",
     }
 }
 
@@ -90,6 +92,20 @@ words! {
         Refresh = "refresh",
         SetGrains = "set-grains",
         Modules = "modules",
+        Schedule = "schedule",
+        OverlayPillar = "overlay-pillar",
+        Lock = "lock",
+    }
+}
+
+words! {
+    /// What a module may ask of the master, in its minion's name.
+    Errand {
+        Events = "events",
+        MineGet = "mine-get",
+        MineSet = "mine-set",
+        Publish = "publish",
+        Runner = "runner",
     }
 }
 
@@ -108,6 +124,7 @@ pub enum Access<'a> {
     Fileserver(&'a str),
     Call(&'a str),
     Minion(Service),
+    Master(Errand),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -143,6 +160,7 @@ impl Rule {
             }
             (Is::Call, Access::Call(function)) => glob::matches(pattern, function),
             (Is::Minion, Access::Minion(service)) => pattern.parse() == Ok(service),
+            (Is::Master, Access::Master(errand)) => pattern.parse() == Ok(errand),
             _ => false,
         }
     }
@@ -165,6 +183,7 @@ impl Rule {
             Capability::Run => run::check(pattern)?,
             Capability::Net => net::check(pattern)?,
             Capability::Minion => drop(pattern.parse::<Service>()?),
+            Capability::Master => drop(pattern.parse::<Errand>()?),
             _ => {}
         }
         let pattern = pattern.to_owned();
@@ -193,6 +212,7 @@ impl Access<'_> {
             Self::Fileserver(path) => (Capability::Fileserver, literal(path)),
             Self::Call(function) => (Capability::Call, literal(function)),
             Self::Minion(service) => (Capability::Minion, service.to_string()),
+            Self::Master(errand) => (Capability::Master, errand.to_string()),
         };
         Rule { capability, pattern }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::run::Pattern;
-use super::{Capability, Rule};
+use super::{Access, Capability, Rule, Service};
 
 /// Whoever writes here decides what root runs.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -97,6 +97,8 @@ impl Rule {
             Capability::Read => CREDENTIALS.iter().any(overlaps),
             Capability::Write => SYSTEM_FOLDERS.iter().any(overlaps),
             Capability::Run => Pattern::parse(&self.pattern).is_ok_and(|rule| runs_anything(&rule)),
+            // A scheduled job may be any function.
+            Capability::Minion => self.covers(Access::Minion(Service::Schedule)),
             _ => false,
         }
     }

@@ -18,9 +18,12 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use brine_manifest::Manifest;
+use brine_manifest::rule::Errand;
 use brine_value::from_msgpack;
 
 use crate::calls::{Call, Reply};
+use crate::device::Credential;
+use crate::driver::Driver;
 use crate::fileserver::{DEFAULT_ENVIRONMENT, Source};
 use crate::minion::Job;
 use crate::process::Output;
@@ -29,6 +32,7 @@ use fake::http::Answer;
 use state::State;
 use tree::Node;
 
+pub use fake::device::{Device, Request as DeviceRequest};
 pub use fake::{http::Request, process::Command};
 
 /// The world of the module under test, on this thread, until it is dropped.
@@ -153,6 +157,20 @@ impl Host {
         self.change(|state| state.modules.push(manifest_of(module)))
     }
 
+    /// A driver's device.
+    pub fn device(self, device: impl Device + 'static) -> Self {
+        self.change(|state| state.device = Some(Box::new(device)))
+    }
+
+    pub fn credential(self, credential: Credential, text: &str) -> Self {
+        self.change(|state| drop(state.credentials.insert(credential, text.to_owned())))
+    }
+
+    /// What the master answers to an errand that has an answer.
+    pub fn master(self, errand: Errand, answer: impl Into<Value>) -> Self {
+        self.change(|state| state.master_answers.add(errand, answer.into()))
+    }
+
     fn change(self, change: impl FnOnce(&mut State)) -> Self {
         State::with(change);
         self
@@ -163,12 +181,21 @@ impl Host {
 impl Host {
     /// Calls a function as another module would: by name, with its defaults filled in.
     pub fn call(&self, call: Call) -> Result<Reply> {
+        self.call_with(&mut (), call)
+    }
+
+    /// As [`Self::call`], for a driver's function.
+    pub fn call_driver(&self, session: &mut impl Driver, call: Call) -> Result<Reply> {
+        self.call_with(session, call)
+    }
+
+    fn call_with(&self, session: &mut dyn std::any::Any, call: Call) -> Result<Reply> {
         let manifest = self.manifest();
         let name = call.function.rsplit('.').next().unwrap_or_default();
-        let function = manifest.function(name);
+        let function = manifest.function(&call.function).or(manifest.function(name));
         let function = function.with_context(|| format!("'{name}' is not available"))?;
         let arguments = arguments::bind(function, call.positional, call.keywords)?;
-        let reply = self.module.call(name, arguments).map_err(Error::msg)?;
+        let reply = self.module.call(&function.name, arguments, session).map_err(Error::msg)?;
         Ok(Reply { value: from_msgpack(&reply.value)?, retcode: reply.retcode })
     }
 
@@ -196,6 +223,11 @@ impl Host {
 
     pub fn calls(&self) -> Vec<Call> {
         State::with(|state| state.calls.clone())
+    }
+
+    /// What the master was asked, with the arguments in the order of `brine_sdk::master`.
+    pub fn errands(&self) -> Vec<(Errand, Vec<Value>)> {
+        State::with(|state| state.errands.clone())
     }
 
     /// All that was sent to a [`Host::peer`].

@@ -4,16 +4,18 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Debug;
 
+use brine_manifest::rule::Errand;
 use brine_manifest::{Access, Manifest, Rule};
 
 use super::fake::{self, Outcome, http::Answer};
 use super::tree::Tree;
-use super::{Command, Request};
-use crate::Map;
+use super::{Command, Device, Request};
 use crate::calls::{Call, Reply};
+use crate::device::Credential;
 use crate::host::types::ErrorKind;
 use crate::minion::Job;
 use crate::process::Output;
+use crate::{Map, Value};
 
 #[derive(Default)]
 pub struct State {
@@ -28,6 +30,11 @@ pub struct State {
     /// By environment and path.
     pub served: BTreeMap<(String, String), Vec<u8>>,
     pub jobs: Vec<Job>,
+    pub schedule: Map,
+    pub device: Option<Box<dyn Device>>,
+    pub credentials: BTreeMap<Credential, String>,
+    pub master_answers: Script<Errand, Value>,
+    pub errands: Vec<(Errand, Vec<Value>)>,
 
     pub outputs: Script<Vec<String>, Output>,
     pub responses: Script<String, Answer>,

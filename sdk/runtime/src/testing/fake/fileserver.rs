@@ -17,7 +17,6 @@ const CACHE: &str = "/var/cache/brine/files";
 /// Any rule lets a module list, and it sees what its rules cover.
 pub fn list_files(environment: &str, prefix: &str) -> Outcome<Listing> {
     State::with(|state| {
-        let is_about_files = |rule: &Rule| rule.capability() == Capability::Fileserver;
         state.permit_by(Access::Fileserver(""), is_about_files)?;
         let shows = |path: &str| path.starts_with(prefix) && state.allows(Access::Fileserver(path));
         let (mut files, mut directories) = (Vec::new(), BTreeSet::new());
@@ -51,6 +50,21 @@ pub fn cache(environment: &str, path: &str) -> Outcome<String> {
     let place = format!("{CACHE}/{environment}/{path}");
     State::with(|state| state.tree.plant(&place, copy));
     Ok(place)
+}
+
+/// The options are those of the test's config.
+pub fn settings() -> Outcome<Vec<u8>> {
+    State::with(|state| {
+        state.permit_by(Access::Fileserver(""), is_about_files)?;
+        let environments: BTreeSet<_> = state.served.keys().map(|name| &name.0).collect();
+        let mut settings = state.config.clone();
+        settings.insert("environments".into(), environments.into_iter().collect());
+        super::encode(&settings)
+    })
+}
+
+fn is_about_files(rule: &Rule) -> bool {
+    rule.capability() == Capability::Fileserver
 }
 
 fn content(environment: &str, path: &str) -> Outcome<Vec<u8>> {

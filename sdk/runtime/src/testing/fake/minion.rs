@@ -37,7 +37,7 @@ pub fn refresh(_: Stale) -> Outcome<()> {
     State::guarded(Access::Minion(Service::Refresh), |_| Ok(()))
 }
 
-pub fn set_grain(name: &str, value: Option<&Vec<u8>>) -> Outcome<()> {
+pub fn set_grain(name: &str, value: Option<&[u8]>) -> Outcome<()> {
     State::guarded(Access::Minion(Service::SetGrains), |state| {
         match value {
             Some(value) => state.grains.insert(name.into(), decode(value)?),
@@ -62,4 +62,35 @@ pub fn manifest(module: &str) -> Outcome<Vec<u8>> {
             None => fail(ErrorKind::NotFound, format!("there is no module {module}")),
         }
     })
+}
+
+pub fn schedule() -> Outcome<Vec<u8>> {
+    State::guarded(Access::Minion(Service::Schedule), |state| encode(&state.schedule))
+}
+
+pub fn set_schedule(name: &str, job: Option<&[u8]>) -> Outcome<()> {
+    State::guarded(Access::Minion(Service::Schedule), |state| {
+        match job {
+            Some(job) => state.schedule.insert(name.into(), decode(job)?),
+            None => state.schedule.shift_remove(name),
+        };
+        Ok(())
+    })
+}
+
+/// Nothing here ever waits for a returner.
+pub fn backlog() -> Outcome<Vec<u8>> {
+    State::guarded(Access::Minion(Service::Jobs), |_| encode(&crate::Map::new()))
+}
+
+pub fn overlay_pillar(pillar: &[u8]) -> Outcome<()> {
+    State::guarded(Access::Minion(Service::OverlayPillar), |state| {
+        brine_value::merge::recurse(&mut state.pillar, decode(pillar)?, false);
+        Ok(())
+    })
+}
+
+/// No other job holds a lock.
+pub fn lock(_name: &str, _wait: bool) -> Outcome<Option<String>> {
+    State::guarded(Access::Minion(Service::Lock), |_| Ok(None))
 }

@@ -1,10 +1,12 @@
 //! A stand-in for each interface of `wit/`, with the signatures of its generated bindings.
 
 pub mod calls;
+pub mod device;
 pub mod facts;
 pub mod files;
 pub mod fileserver;
 pub mod http;
+pub mod master;
 pub mod minion;
 pub mod process;
 pub mod runtime;

@@ -39,6 +39,11 @@ impl Connection {
         Ok(piece)
     }
 
+    /// The script goes on in the clear.
+    pub fn start_tls(&self, _trusted_certificates: Option<&str>) -> Outcome<()> {
+        Ok(())
+    }
+
     pub fn peer_address(&self) -> String {
         self.address.rsplit('/').next().unwrap_or_default().into()
     }

@@ -1,17 +1,15 @@
-//! `cargo bench`: the figures of docs/performance.md. Every answer is checked.
-
-#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
-mod harness;
+//! One master and one minion: commands, memory, and a large file.
 
 use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use harness::{BRINE, Daemon, Fleet, eventually};
+use crate::harness::{self, BRINE, Daemon, Fleet, eventually};
+use crate::{report, time};
 
 const RUNS: usize = 200;
 
-fn main() {
+pub fn run() {
     let fleet = Fleet::new();
     let master = fleet.master("auto_accept: True\nlog_level: warning");
     // As a real one starts: with empty caches, which it fills ahead of need.
@@ -69,25 +67,5 @@ fn main() {
         "peak memory: minion {:.1} MB, master {:.1} MB",
         minion.megabytes("VmHWM"),
         master.megabytes("VmHWM")
-    );
-}
-
-/// The whole process, from its start to its exit.
-fn time(fleet: &Fleet, words: &[&str], expected: &str) -> Duration {
-    let started = Instant::now();
-    let ran = fleet.brine(words);
-    let elapsed = started.elapsed();
-    assert_eq!(ran.ok().stdout, expected);
-    elapsed
-}
-
-fn report(what: &str, times: impl Iterator<Item = Duration>) {
-    let mut times: Vec<_> = times.collect();
-    times.sort();
-    let percentile = |percent: usize| times[(times.len() - 1) * percent / 100];
-    let (median, high, worst) = (percentile(50), percentile(95), percentile(100));
-    println!(
-        "{what}: median {median:.1?}, 95th percentile {high:.1?}, worst {worst:.1?} ({} runs)",
-        times.len()
     );
 }
