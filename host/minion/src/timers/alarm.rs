@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use brine_model::BootTime;
 use croner::Cron;
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 /// A wall clock that moves this far was wrong, and what cron planned by it no longer counts.
 const CORRECTION: SignedDuration = SignedDuration::from_hours(3);
@@ -14,7 +14,7 @@ const CORRECTION: SignedDuration = SignedDuration::from_hours(3);
 #[derive(Clone)]
 pub struct Now {
     pub boot: BootTime,
-    pub wall: Zoned,
+    pub wall: ZonedDateTime,
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,7 +49,7 @@ enum Beat {
 
 impl Now {
     pub fn read() -> Self {
-        Self { boot: BootTime::now(), wall: Zoned::now() }
+        Self { boot: BootTime::now(), wall: ZonedDateTime::now() }
     }
 }
 

@@ -138,7 +138,7 @@ fn cron(text: &str) -> Result<Cron> {
     let cron = parser.build().parse(text).ok().context(
         "`cron` must be five valid fields (minute, hour, day, month, weekday), such as '*/15 * * * *'",
     )?;
-    let start = jiff::Timestamp::UNIX_EPOCH.to_zoned(jiff::tz::TimeZone::UTC);
+    let start = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(jiff::tz::TimeZone::UTC);
     cron.find_next_occurrence(&start, true).ok().context("`cron` names a day that never comes")?;
     Ok(cron)
 }

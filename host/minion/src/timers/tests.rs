@@ -32,7 +32,7 @@ impl Bench {
     /// In central Europe, whose clocks change on 29 March and 25 October 2026.
     fn at(time: &str, config: &str) -> Self {
         let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        let wall = time.parse::<civil::DateTime>().unwrap().to_zoned(zone).unwrap();
+        let wall = time.parse::<civil::DateTime>().unwrap().to_zoned_datetime(zone).unwrap();
         let now = Now { boot: BootTime(1000), wall };
         let mut bench = Self { agenda: Agenda::default(), now, jobs_end: true };
         bench.configure(config);
