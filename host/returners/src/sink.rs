@@ -18,6 +18,8 @@ const MAX_ERROR_CHARS: usize = 500;
 
 /// The minion or master on which returners run.
 pub trait Host: Send + Sync {
+    /// For the command that a refusal suggests.
+    fn id(&self) -> &str;
     fn engine(&self) -> &Engine;
     /// Where settings may be written: the config, and then the pillar if there is one.
     fn options(&self) -> BoxFuture<'_, Result<Vec<Arc<Value>>>>;
@@ -63,7 +65,8 @@ impl Route {
         let settings = Settings::gather(self, &host.options().await?);
         let delivery = Delivery {
             records: events.iter().map(record).collect::<Result<_>>()?,
-            settings: settings.options.clone().into(),
+            settings: settings.options.clone(),
+host_id: host.id().to_owned(),
             granted,
             cap,
             limits,

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 use brine_model::private;
 use brine_protocol::{Event, Returners};
-use brine_value::Value;
+use brine_value::Map;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
@@ -108,8 +108,8 @@ impl Spool {
     }
 
     /// For each returner: how much waits, since when, why, and how much was dropped.
-    pub fn backlog(&self) -> Value {
-        self.folder.index.lock().backlog().into()
+    pub fn backlog(&self) -> Map {
+        self.folder.index.lock().backlog()
     }
 
     /// While it is held, no other process takes up what lies in the folder.

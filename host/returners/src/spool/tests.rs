@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use brine_value::{Map, map};
+use brine_value::map;
 
 use super::*;
 
