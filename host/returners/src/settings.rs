@@ -60,9 +60,10 @@ impl Settings {
 
 fn options(route: &Route, sources: &[Arc<Value>]) -> Map {
     let plain = [route.returner.clone(), format!("returner.{}", route.returner)];
-    let alternative = route.config.iter().flat_map(|config| {
-        plain.iter().map(move |prefix| format!("{config}.{prefix}"))
-    });
+    let alternative = route
+        .config
+        .iter()
+        .flat_map(|config| plain.iter().map(move |prefix| format!("{config}.{prefix}")));
     let mut options = Map::new();
     for name in GENERAL {
         let value = sources.first().and_then(|config| config.get(name));
@@ -134,8 +135,11 @@ mod tests {
 
     #[test]
     fn keywords_outrank_the_alternative_which_outranks_config_which_outranks_pillar() {
-        let route =
-            Route { config: Some("alt".into()), kwargs: map! { "a" => "typed" }, ..Route::to("pg") };
+        let route = Route {
+            config: Some("alt".into()),
+            kwargs: map! { "a" => "typed" },
+            ..Route::to("pg")
+        };
         let config = map! { "pg.b" => "config", "pg.c" => "config", "alt.pg.a" => "alt" };
         let pillar = map! { "returner.pg.c" => "pillar", "pg.d" => "pillar", "alt.pg.b" => "alt" };
         assert_eq!(

@@ -66,7 +66,7 @@ impl Route {
         let delivery = Delivery {
             records: events.iter().map(record).collect::<Result<_>>()?,
             settings: settings.options.clone(),
-host_id: host.id().to_owned(),
+            host_id: host.id().to_owned(),
             granted,
             cap,
             limits,

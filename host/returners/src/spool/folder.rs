@@ -101,7 +101,9 @@ impl Folder {
     pub fn remove(&self, slot: &Slot) -> Result<()> {
         let path = self.file(slot);
         match std::fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(private::naming(&path)(error))?,
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(private::naming(&path)(error))?
+            }
             _ => self.index.lock().remove(slot),
         }
         Ok(())
@@ -111,7 +113,9 @@ impl Folder {
     fn open(&self, slot: &Slot) -> Result<Option<Stored>> {
         let path = self.file(slot);
         match std::fs::read(&path).map(|sealed| self.vault.open(&sealed)) {
-            Ok(Ok((route, event))) => return Ok(Some(Stored { number: slot.number, route, event })),
+            Ok(Ok((route, event))) => {
+                return Ok(Some(Stored { number: slot.number, route, event }));
+            }
             Ok(Err(_)) => {
                 let reason = "it is damaged, or the minion's key has changed";
                 self.tell_of_drop(&slot.lane.returner, &path.display().to_string(), reason);

@@ -135,7 +135,12 @@ impl Spool {
 impl LaneQueue<'_> {
     async fn drain(self, host: &dyn Host) -> Lane {
         let lane = self.lane.clone();
-        match self.spool.on_disk(move |folder| folder.read(&lane, 0, 1)).await.map(|mut one| one.pop()) {
+        match self
+            .spool
+            .on_disk(move |folder| folder.read(&lane, 0, 1))
+            .await
+            .map(|mut one| one.pop())
+        {
             Ok(Some(oldest)) => {
                 drop(oldest.event);
                 drain(&self, &oldest.route, host).await;

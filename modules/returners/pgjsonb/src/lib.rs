@@ -37,17 +37,17 @@ const ADD_EVENT: &str = "
 mod pgjsonb {
     use super::*;
 
-pub fn deliver(records: &[Record], options: Options) -> Result<()> {
-    let mut client = Client::connect(&options)?;
-    // In one order everywhere, so that a master and a minion cannot deadlock.
-    for key in BTreeSet::from_iter(records.iter().map(|record| &record.key)) {
-        client.add(LOCK, &[key])?;
+    pub fn deliver(records: &[Record], options: Options) -> Result<()> {
+        let mut client = Client::connect(&options)?;
+        // In one order everywhere, so that a master and a minion cannot deadlock.
+        for key in BTreeSet::from_iter(records.iter().map(|record| &record.key)) {
+            client.add(LOCK, &[key])?;
+        }
+        for record in records {
+            add(&mut client, record, options.master_id())?;
+        }
+        client.commit()
     }
-    for record in records {
-        add(&mut client, record, options.master_id())?;
-    }
-    client.commit()
-}
 }
 
 fn add(client: &mut Client, record: &Record, master: Option<&str>) -> Result<()> {
@@ -59,7 +59,8 @@ fn add(client: &mut Client, record: &Record, master: Option<&str>) -> Result<()>
         Kind::Result => {
             let value = jsonb(data.get("return").unwrap_or(&Value::Null));
             let success = success.to_lowercase();
-            client.add(ADD_RESULT, &[&function, &jid, &value, &id, &success, &whole, &time, key])?;
+            client
+                .add(ADD_RESULT, &[&function, &jid, &value, &id, &success, &whole, &time, key])?;
         }
         Kind::Event => {}
     }

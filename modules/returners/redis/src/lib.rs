@@ -15,15 +15,15 @@ const DEFAULT_KEEP_SECONDS: u64 = 86_400;
 mod redis {
     use super::*;
 
-pub fn deliver(records: &[Record], options: Options) -> Result<()> {
-    options.refuse(&["cluster_mode", "unix_socket_path"])?;
-    let keep = options.number("keep_jobs_seconds", DEFAULT_KEEP_SECONDS)?;
-    let commands: Vec<_> = records.iter().flat_map(|record| commands(record, keep)).collect();
-    if commands.is_empty() {
-        return Ok(());
+    pub fn deliver(records: &[Record], options: Options) -> Result<()> {
+        options.refuse(&["cluster_mode", "unix_socket_path"])?;
+        let keep = options.number("keep_jobs_seconds", DEFAULT_KEEP_SECONDS)?;
+        let commands: Vec<_> = records.iter().flat_map(|record| commands(record, keep)).collect();
+        if commands.is_empty() {
+            return Ok(());
+        }
+        Client::connect(&options)?.run(&commands)
     }
-    Client::connect(&options)?.run(&commands)
-}
 }
 
 fn commands(record: &Record, keep_seconds: u64) -> Vec<Command> {

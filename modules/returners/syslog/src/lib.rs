@@ -82,7 +82,8 @@ impl Label {
             "tcp" => (sockets::tcp(host, port, timeout)?, usize::MAX),
             _ => bail!("the option `protocol` must be udp or tcp"),
         };
-        let mut parts = lines.split_inclusive('\n').flat_map(|line| line.as_bytes().chunks(longest));
+        let mut parts =
+            lines.split_inclusive('\n').flat_map(|line| line.as_bytes().chunks(longest));
         parts.try_for_each(|part| server.send(&[header.as_bytes(), part].concat()))
     }
 }
