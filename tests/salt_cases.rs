@@ -4,14 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use fancy_regex::{Regex, escape};
+use nix::unistd::{User, geteuid};
 use serde_json::{Value, json};
 
 use crate::harness::{
     BRINE, Daemon, Fleet, PUBLISH_PORT, REQUEST_PORT, Ran, checkout, eventually, kept, run,
 };
 
-/// Cases that need states, mine or peers, by the start of their ids.
-const NOT_BUILT: &[&str] = &["state-", "mine-", "publish-", "call-state-"];
+/// Cases that need states, by the start of their ids.
+const NOT_BUILT: &[&str] = &["state-", "call-state-"];
 
 /// Where Brine's words for an error are its own: the case, and what Brine says. The exit status
 /// and the line that names the minion are still Salt's.
@@ -78,6 +79,8 @@ const CORRECTED: &[(&str, i32, &str)] = &[
     ),
     ("down-hide-timeout", 1, "web1:\n    True\n"),
     ("jobs-list-jobs-after-compound", 0, "@JID@:\n@ANY@Function:\n        test.retcode\n@ANY@"),
+    ("publish-function-not-allowed", 1, "web1:\n    ERROR: @ANY@web1 may not run test.echo@ANY@"),
+    ("publish-minion-not-allowed", 1, "db1:\n    ERROR: @ANY@db1 may not run test.ping@ANY@"),
     ("runner-unknown", 1, ""),
     ("runner-missing-argument", 1, ""),
 ];
@@ -95,6 +98,9 @@ const PLACEHOLDERS: &[(&str, &str)] = &[
 fn cases(file: &str, fleet: &Fleet) -> Vec<Value> {
     let text = fs::read_to_string(checkout().join("tests/salt-cases").join(file)).unwrap();
     let text = text.replace("@ROOT@", fleet.root().to_str().unwrap());
+    // The cases were recorded as root.
+    let user = User::from_uid(geteuid()).unwrap().map_or(geteuid().to_string(), |user| user.name);
+    let text = Regex::new(r"(User:\\n +)root").unwrap().replace_all(&text, format!("${{1}}{user}"));
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -145,7 +151,7 @@ fn command_lines_answer_as_salt_does() {
         failures.len(),
         failures.join("\n")
     );
-    assert_eq!(replayed, 169);
+    assert_eq!(replayed, 180);
 }
 
 fn agrees(id: &str, case: &Value, ran: &Ran, fleet: &Fleet) -> bool {

@@ -124,10 +124,8 @@ pub fn job(function: &str, words: &[&str]) -> Arc<Job> {
         functions: vec![function.to_owned()],
         arguments: Vec::new(),
     };
-    Arc::new(Job {
-        record,
-        calls: vec![Call::from_words(function, words.iter().map(|word| (*word).to_owned()))],
-    })
+    let call = Call::from_words(function, words.iter().map(|word| (*word).to_owned()));
+    Arc::new(Job::new(record, vec![call]))
 }
 
 /// Passes over the connection with which a minion finds out whether anybody listens.

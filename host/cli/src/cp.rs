@@ -72,6 +72,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         timeout: arguments.timeout.unwrap_or(config.timeout),
         ttl: None,
         follow: true,
+        returners: Default::default(),
     };
     let copied = crate::block_on(copy(&arguments.paths, job, &config.operator_socket(), &printer));
     copied.or_else(|error| explain_no_match(error, &printer, false))

@@ -45,6 +45,7 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
         crate::run_on(tokio::runtime::Builder::new_multi_thread(), async {
             let stop = stop_signal()?;
             let server = Server::start(config, brine_bundled::MODULES).await?;
+            let server = server.with_runners(crate::run::for_peer);
             let _pid_file = arguments.announce_start(&common)?;
             server.serve_until(stop).await
         })

@@ -1,4 +1,4 @@
-//! `publisher_acl`: what users other than the master's own may run, and where.
+//! Who may run what, and where: users in `publisher_acl`; minions in `peer`, `peer_run`, `mine_get`.
 
 use brine_target::{Candidate, Expression, Kind, Nodegroups, Regex, Target, Verdict, python_regex};
 use brine_value::{Value, glob};
@@ -23,7 +23,7 @@ impl Acl {
     pub(crate) fn parse(value: &Value, nodegroups: &Nodegroups) -> Result<Self, String> {
         let form = |found: &Value| {
             format!(
-                "expected for each user a list of functions, or of `target: [functions]`; found {} \
+                "expected for each name a list of functions, or of `target: [functions]`; found {} \
                  (limits on arguments are not supported)",
                 found.repr()
             )
@@ -60,6 +60,11 @@ impl Acl {
 
     pub fn knows(&self, user: &str) -> bool {
         self.of(user).next().is_some()
+    }
+
+    /// Whether it is permitted on any minion at all.
+    pub fn mentions(&self, user: &str, function: &str) -> bool {
+        self.of(user).any(|permission| permission.function.is_match(function).unwrap_or(false))
     }
 
     pub fn needs_pillar(&self, user: &str) -> bool {

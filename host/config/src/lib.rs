@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub use acl::Acl;
 pub use common::{Common, LogLevel, Sources};
 pub use layout::{Folders, default_folder};
-pub use master::MasterConfig;
+pub use master::{EventConfig, MasterConfig};
 pub use minion::{MasterAddress, MinionConfig};
 pub use settings::read_yaml;
 

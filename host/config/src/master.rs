@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brine_target::Nodegroups;
+use brine_value::{Value, glob};
 
 use crate::settings::Settings;
 use crate::{Acl, Common, Error, Folders};
@@ -24,7 +25,37 @@ pub struct MasterConfig {
     /// How often old jobs are cleared out.
     pub loop_interval: Duration,
     pub publisher_acl: Acl,
+    pub peer: Acl,
+    pub peer_run: Acl,
+    /// `None` lets every minion read every name.
+    pub mine_get: Option<Acl>,
+    /// Whether a minion may target by a glob or regex on pillar, and so spell out others' secrets.
+    pub minion_pillar_patterns: bool,
+    pub events: EventConfig,
 }
+
+#[derive(Clone, Default)]
+pub struct EventConfig {
+    pub max_bytes: usize,
+    /// Events a second, from each minion.
+    pub minion_rate: u32,
+    pub auth: bool,
+    pub presence: bool,
+    /// `event_return`
+    pub returners: Vec<String>,
+    /// Returners are fed once so many records are new, or the first has waited `batch_wait`.
+    pub batch: u32,
+    pub batch_wait: Option<Duration>,
+    /// For each returner.
+    pub queue_bytes: u64,
+    whitelist: Vec<String>,
+    blacklist: Vec<String>,
+}
+
+/// Read from [`Common::options`] by sproxy and by returners, as is any option with a dot in it.
+const READ_ELSEWHERE: &str = "alternative cache_grains compiled_cache_dir events grains http id \
+    no_connect pillar proxy proxy_roster rawfile_json redis returner roster roster_defaults \
+    roster_file roster_pillar syslog use_cached_grains use_existing_proxy";
 
 impl MasterConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
@@ -47,7 +78,18 @@ impl MasterConfig {
         let keep_hours = settings.seconds("keep_jobs")?.map(|hours| hours * 3600);
         let keep_jobs = settings.seconds("keep_jobs_seconds")?.or(keep_hours);
         let nodegroups = settings.with("nodegroups", Nodegroups::from_value)?.unwrap_or_default();
+        let dotted = settings.values().keys().map(Value::to_string).filter(|key| key.contains('.'));
+        for key in READ_ELSEWHERE.split(' ').map(str::to_owned).chain(dotted).collect::<Vec<_>>() {
+            settings.get::<Value>(&key)?;
+        }
+        let mut acl = |key| settings.with(key, |acl| Acl::parse(acl, &nodegroups));
         Ok(Self {
+            publisher_acl: acl("publisher_acl")?.unwrap_or_default(),
+            peer: acl("peer")?.unwrap_or_default(),
+            peer_run: acl("peer_run")?.unwrap_or_default(),
+            mine_get: acl("mine_get")?,
+            minion_pillar_patterns: settings.or("minion_pillar_patterns", false)?,
+            events: EventConfig::read(&mut settings)?,
             interface: settings.parsed("interface")?.unwrap_or(everywhere),
             publish_port: settings.port("publish_port")?.unwrap_or(4505),
             ret_port: settings.port("ret_port")?.unwrap_or(4506),
@@ -58,9 +100,6 @@ impl MasterConfig {
                 .filter(|age| !age.is_zero()),
             job_cache_bytes: settings.megabytes("job_cache_mb", 1024)?,
             loop_interval,
-            publisher_acl: settings
-                .with("publisher_acl", |acl| Acl::parse(acl, &nodegroups))?
-                .unwrap_or_default(),
             common: Common::read(settings, folders)?,
         })
     }
@@ -72,4 +111,45 @@ impl MasterConfig {
     pub fn operator_socket(&self) -> PathBuf {
         self.common.folders.sockets.join("operator.ipc")
     }
+}
+
+impl EventConfig {
+    fn read(settings: &mut Settings) -> Result<Self, Error> {
+        let mut list = |key| Ok(settings.with(key, texts)?.unwrap_or_default());
+        let mut returners: Vec<String> = list("event_return")?;
+        returners.sort();
+        returners.dedup();
+        Ok(Self {
+            returners,
+            whitelist: list("event_return_whitelist")?,
+            blacklist: list("event_return_blacklist")?,
+            batch: settings.or("event_return_queue", 0)?.max(1),
+            batch_wait: settings
+                .seconds("event_return_queue_max_seconds")?
+                .filter(|wait| !wait.is_zero()),
+            queue_bytes: settings.megabytes("event_return_queue_mb", 256)?,
+            max_bytes: settings.or("max_event_size", 1 << 20)?,
+            minion_rate: settings.or("minion_event_rate", 100)?.max(1),
+            auth: settings.or("auth_events", true)?,
+            presence: settings.or("presence_events", false)?,
+        })
+    }
+
+    /// Whether an event with this tag goes to returners.
+    pub fn is_returned(&self, tag: &str) -> bool {
+        let is_in = |patterns: &[String]| patterns.iter().any(|glob| glob::matches(glob, tag));
+        !self.returners.is_empty()
+            && (self.whitelist.is_empty() || is_in(&self.whitelist))
+            && !is_in(&self.blacklist)
+    }
+}
+
+/// A list, or one text with commas.
+fn texts(value: &Value) -> Result<Vec<String>, String> {
+    let texts: Option<Vec<_>> = match value {
+        Value::List(items) => items.iter().map(Value::as_str).collect(),
+        other => other.as_str().map(|text| text.split(',').map(str::trim).collect()),
+    };
+    let texts = texts.ok_or_else(|| format!("expected a list of text, found {}", value.repr()))?;
+    Ok(texts.into_iter().filter(|text| !text.is_empty()).map(str::to_owned).collect())
 }

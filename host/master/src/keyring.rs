@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use brine_config::MasterConfig;
 use brine_model::{MinionId, Shared};
+use brine_protocol::Event;
 use brine_protocol::operator::{Key, KeyAction, KeyState};
+use brine_value::map;
 use brine_wire::PublicKey;
 use tokio::sync::{Mutex, watch};
 
@@ -155,6 +157,11 @@ impl Keyring {
             }));
         }
         let disowned = self.commit(updates).await?;
+        let act = format!("{action:?}").to_lowercase();
+        for Key { id, .. } in &keys {
+            let data = map! { "result" => true, "act" => &act, "id" => id.as_str() };
+            drop(self.store.fire(Event::new("salt/key", data)));
+        }
         self.changes.send_replace(());
         Ok(Changed { keys, disowned })
     }

@@ -2,12 +2,18 @@
 //!
 //! It never runs a module.
 
+mod backup;
+mod events;
 mod fleet;
 mod jobs;
 mod keyring;
 mod link;
+mod mine;
+mod offline;
 mod operator;
+mod peers;
 mod quota;
+mod rate;
 mod registry;
 mod retention;
 mod store;
@@ -17,7 +23,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -29,12 +35,23 @@ use brine_wire::Identity;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 
+pub use backup::restore;
+pub use events::EventReturn;
+pub use offline::OfflineRegistry;
+pub use peers::Runners;
+pub use store::Queued;
+
+use events::{Bus, Senders};
 use fleet::Fleet;
 use jobs::Jobs;
 use keyring::Keyring;
 use quota::Quota;
 use registry::Registry;
 use store::Store;
+
+/// In `state_dir`.
+const DATABASE: &str = "master.db";
+const MODULES: &str = "modules";
 
 /// A master that holds its ports and its database, and is ready to serve.
 pub struct Server {
@@ -48,6 +65,7 @@ pub struct Server {
 /// The keys of a master that is not running, which cannot start while this lives.
 pub struct OfflineKeys {
     keyring: Keyring,
+    store: Store,
     _lock: File,
 }
 
@@ -62,6 +80,10 @@ struct Master {
     files: Roots,
     subscriptions: link::Subscriptions,
     sessions_per_id: Quota<MinionId>,
+    events: Arc<Bus>,
+    senders: Senders,
+    peer_calls: Quota<MinionId>,
+    runners: OnceLock<Runners>,
 }
 
 impl Server {
@@ -82,12 +104,27 @@ impl Server {
             files: config.common.files(),
             subscriptions: link::Subscriptions::default(),
             sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
+            events: store.bus(),
+            senders: Senders::default(),
+            peer_calls: Quota::new(peers::MAX_OPEN_CALLS),
+            runners: OnceLock::new(),
             config,
             identity,
             store,
         };
         raise_descriptor_limit(master.keyring.accepted().len());
         Ok(Self { master: Arc::new(master), requests, publications, operators, _lock: lock })
+    }
+
+    /// Lets minions call runners, as far as `peer_run` allows.
+    #[must_use]
+    pub fn with_runners(self, runners: Runners) -> Self {
+        self.master.runners.get_or_init(|| runners);
+        self
+    }
+
+    pub fn event_return(&self) -> EventReturn {
+        EventReturn(self.master.clone())
     }
 
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
@@ -105,6 +142,8 @@ impl Server {
             () = self.operators.serve(master.clone()) => {}
             () = master.jobs.expire() => {}
             () = master.enforce_retention() => {}
+            () = master.announce_presence() => {}
+            () = master.announce_silence() => {}
             () = stop => {}
         }
         Ok(master.store.flush().await?)
@@ -118,7 +157,7 @@ impl OfflineKeys {
             return Ok(None);
         };
         Identity::load_or_create(&config.key_file())?;
-        Ok(Some(Self { keyring: Keyring::load(store, config).await?, _lock: lock }))
+        Ok(Some(Self { keyring: Keyring::load(store.clone(), config).await?, store, _lock: lock }))
     }
 
     pub async fn list(&self) -> Result<Vec<Key>> {
@@ -126,7 +165,10 @@ impl OfflineKeys {
     }
 
     pub async fn change(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
-        Ok(self.keyring.change(action, keys, user).await?.keys)
+        let changed = self.keyring.change(action, keys, user).await?;
+        // For its events, since the command is about to end.
+        self.store.flush().await?;
+        Ok(changed.keys)
     }
 }
 
@@ -136,7 +178,7 @@ fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
     let Some(lock) = private::try_lock(&folder.join("lock"))? else {
         return Ok(None);
     };
-    let path = folder.join("master.db");
+    let path = folder.join(DATABASE);
     // SQLite gives its log the mode of the database.
     File::options()
         .create(true)
@@ -144,7 +186,8 @@ fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
         .mode(0o600)
         .open(&path)
         .map_err(private::naming(&path))?;
-    let store = Store::open(&path).with_context(|| path.display().to_string())?;
+    let bus = Arc::new(Bus::new(config.events.clone()));
+    let store = Store::open(&path, bus).with_context(|| path.display().to_string())?;
     Ok(Some((store, lock)))
 }
 

@@ -7,17 +7,19 @@ use anyhow::{Context, Result};
 use brine_config::MasterConfig;
 use brine_manifest::ModuleName;
 use brine_model::{MinionId, Shared};
+use brine_protocol::Event;
 use brine_registry::catalog::{Change, Release, Subject};
 use brine_registry::{
     Blobs, Catalog, Component, Digest, Interfaces, Modules, PublisherKey, Signature, SigningKey,
 };
 use brine_target::{Expression, Nodegroups, Target, Verdict};
+use brine_value::map;
 use brine_wire::Identity;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::fleet::Member;
 use crate::store::{Audit, AuditKind, Store};
-use crate::{Master, unblock};
+use crate::{MODULES, Master, unblock};
 
 /// Minions with equal sets share one copy; past this many kinds, sharing starts over.
 const MAX_SHARED_SETS: usize = 1024;
@@ -48,8 +50,8 @@ impl Registry {
     ) -> Result<Self> {
         let nodegroups = config.common.sources.nodegroups.clone();
         let registry = Self {
-            blobs: Blobs::open(config.common.folders.state.join("modules"))?,
-            key: SigningKey::from_seed(identity.derive("brine module signing"))?,
+            blobs: Blobs::open(config.common.folders.state.join(MODULES))?,
+            key: signing_key(identity)?,
             edition: Shared::new(Edition::new(Arc::new(store.catalog().await?), &nodegroups)),
             changing: Mutex::default(),
             nodegroups,
@@ -64,7 +66,7 @@ impl Registry {
         }
         if catalog != *registry.edition().catalog {
             let note = format!("Installed the modules of Brine {}", brine_protocol::RELEASE);
-            registry.commit(catalog, "master", None, note).await?;
+            registry.commit(catalog, "bundle", "master", None, note).await?;
         }
         Ok(registry)
     }
@@ -94,7 +96,7 @@ impl Registry {
         // The bytes first: a crash in between leaves only a blob for `gc`.
         let blobs = self.blobs.clone();
         unblock(move || blobs.put(component.bytes())).await??;
-        self.commit(catalog, user, Some(name), note).await
+        self.commit(catalog, "push", user, Some(name), note).await
     }
 
     pub async fn change(&self, change: Change, user: &str) -> Result<String> {
@@ -106,9 +108,9 @@ impl Registry {
         }
         let _changing = self.changing.lock().await;
         let mut catalog = Catalog::clone(&self.edition().catalog);
-        let name = change.module().cloned();
+        let (name, act) = (change.module().cloned(), act(&change));
         let note = catalog.apply(change)?;
-        self.commit(catalog, user, name, note).await
+        self.commit(catalog, act, user, name, note).await
     }
 
     /// Deletes the components of removed and revoked releases. Returns the bytes freed.
@@ -121,23 +123,52 @@ impl Registry {
         Ok(unblock(move || blobs.trim(0, |digest| needed.contains(&digest))).await??)
     }
 
+    /// Nothing changes while the guard lives.
+    pub async fn freeze(&self) -> MutexGuard<'_, ()> {
+        self.changing.lock().await
+    }
+
     async fn commit(
         &self,
         catalog: Catalog,
+        act: &str,
         user: &str,
         module: Option<ModuleName>,
         note: String,
     ) -> Result<String> {
         let catalog = Arc::new(catalog);
+        let name = module.as_ref().map(ModuleName::as_str);
+        let data = map! { "act" => act, "module" => name, "user" => user, "comment" => &note };
+        let event = Event::new(format!("brine/registry/{act}"), data);
         let audit = Audit {
             user: user.to_owned(),
             kind: AuditKind::Registry,
             module,
             action: note.clone(),
         };
-        self.store.update_catalog(self.edition().catalog.clone(), catalog.clone(), audit).await?;
+        self.store
+            .update_catalog(self.edition().catalog.clone(), catalog.clone(), audit, event)
+            .await?;
         *self.edition.lock() = Edition::new(catalog, &self.nodegroups);
         Ok(note)
+    }
+}
+
+pub fn signing_key(identity: &Identity) -> Result<SigningKey> {
+    Ok(SigningKey::from_seed(identity.derive("brine module signing"))?)
+}
+
+/// The last step of a change's tag.
+fn act(change: &Change) -> &'static str {
+    match change {
+        Change::Rollout { .. } => "rollout",
+        Change::Promote { .. } => "promote",
+        Change::Rollback { .. } => "rollback",
+        Change::Remove { .. } | Change::Unbundle { .. } => "remove",
+        Change::Grant { .. } | Change::ResetGrants { .. } => "grant",
+        Change::Limit { .. } => "limit",
+        Change::RevokeDigest(_) | Change::RevokeKey(_) => "revoke",
+        Change::Endorse(_) => "endorse",
     }
 }
 

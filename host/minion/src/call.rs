@@ -67,5 +67,5 @@ async fn run(runtime: &Arc<Runtime>, shelf: Shelf, call: Call) -> Outcome {
         functions: vec![call.function.clone()],
         arguments: Vec::new(),
     };
-    execute(runtime, shelf, &Job { record, calls: vec![call] }).await
+    execute(runtime, shelf, &Job::new(record, vec![call])).await
 }

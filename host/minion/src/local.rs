@@ -75,6 +75,7 @@ impl Local {
                 Response::Chunk(rest[..rest.len().min(CHUNK_BYTES)].to_vec().into())
             }
             Request::Files(request) => request.answer_from(&self.files)?,
+            _ => bail!("there is no master"),
         })
     }
 }

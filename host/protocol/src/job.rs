@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use brine_model::{Call, Jid, JobId, WITHHELD};
+use brine_model::{Call, Jid, JobId, MinionId, WITHHELD};
 use brine_registry::Digest;
 use brine_target::Expression;
-use brine_value::{Value, from_msgpack, to_msgpack};
+use brine_value::{Map, Value, from_msgpack, to_msgpack};
 use serde::{Deserialize, Serialize};
 
 pub const MAX_JOB_BYTES: usize = 2 << 20;
@@ -17,6 +17,23 @@ pub struct Job {
     pub record: JobRecord,
     /// More than one makes a compound job, whose result maps each function to its own.
     pub calls: Vec<Call>,
+    #[serde(default)]
+    pub returners: Returners,
+    /// The minions whose peer calls led to this job, the first one first.
+    #[serde(default)]
+    pub callers: Vec<MinionId>,
+}
+
+/// Where each target sends its result, besides the master. It may hold passwords.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Returners {
+    /// `--return`
+    pub names: Vec<String>,
+    /// `--return_config`: the prefix of an alternative set of options.
+    pub config: Option<String>,
+    /// `--return_kwargs`: options that outrank the configured ones.
+    pub kwargs: Map,
 }
 
 /// What may be stored and shown of a job.
@@ -63,6 +80,12 @@ pub struct Outcome {
 /// A value that stays encoded on its way through the master.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Packed(#[serde(with = "serde_bytes")] pub Vec<u8>);
+
+impl Job {
+    pub fn new(record: JobRecord, calls: Vec<Call>) -> Self {
+        Self { record, calls, returners: Returners::default(), callers: Vec::new() }
+    }
+}
 
 impl Outcome {
     /// The retcode of a call to a function that the minion does not have.

@@ -3,12 +3,14 @@
 //! Messages are MessagePack with named fields. A reader ignores fields and messages that it does
 //! not know, so a new field must have a default, and a new request needs a new [`VERSION`].
 
+mod event;
 mod files;
 mod job;
 pub mod link;
 pub mod operator;
 
-pub use job::{Job, JobRecord, MAX_JOB_BYTES, MAX_RESULT_BYTES, Outcome, Packed, State};
+pub use event::{Event, EventKind, MAX_TAG_BYTES};
+pub use job::{Job, JobRecord, MAX_JOB_BYTES, MAX_RESULT_BYTES, Outcome, Packed, Returners, State};
 
 /// Each side states its own, and both keep to the lower.
 pub const VERSION: u32 = 1;

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_manifest::ModuleName;
-use brine_model::{BootTime, JobId, MinionId};
+use brine_model::{BootTime, Call, JobId, MinionId};
 use brine_registry::{Digest, Interfaces, ModuleSet, Modules, PublisherKey, SetLabel};
+use brine_target::Expression;
 use brine_wire::Ticket;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use crate::files::{FileInfo, FileRequest};
-use crate::{Job, Outcome, Packed};
+use crate::{Job, JobRecord, Outcome, Packed};
 
 /// A session ends after this many heartbeat intervals of silence.
 pub const MISSED_HEARTBEATS: u32 = 3;
@@ -86,6 +87,9 @@ pub struct Ready {
     pub held_set: Option<SetLabel>,
     /// Every job that was accepted and whose result the master has not confirmed.
     pub jobs: Vec<JobId>,
+    /// This process has had a session with this master before, so it has not just started.
+    #[serde(default)]
+    pub resumed: bool,
 }
 
 /// How far a minion is with one module of its set. Ready modules are not reported.
@@ -111,6 +115,48 @@ pub enum Request {
         offset: u64,
     },
     Files(FileRequest),
+    /// The result of a job that the minion started itself. The master labels it afresh.
+    OwnJob(Arc<OwnJob>),
+    Event {
+        /// Random, so that a repeat of the request fires nothing.
+        id: JobId,
+        tag: String,
+        data: Packed,
+    },
+    /// Is answered with a map from ids to values.
+    MineGet {
+        target: Expression,
+        name: String,
+    },
+    MineSet {
+        /// A map from names to `{value, allow_tgt, allow_tgt_type}`, or to null to delete them.
+        entries: Packed,
+        /// All other entries go.
+        clear: bool,
+    },
+    /// Is answered with a map from ids to `{ret, retcode, state, jid}`.
+    Publish(Expression, PeerCall),
+    /// Is answered with the runner's value.
+    Runner(PeerCall),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OwnJob {
+    /// The master takes its id, functions and arguments.
+    pub record: JobRecord,
+    /// The entry of the schedule that started it.
+    pub schedule: Option<String>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PeerCall {
+    /// Random, so that a repeat of the request publishes nothing.
+    pub id: JobId,
+    pub call: Call,
+    pub timeout: Duration,
+    /// [`Job::callers`] of the job that makes this call.
+    pub callers: Vec<MinionId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,8 +171,9 @@ pub enum ToMinion {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
-    /// It is on the master's disk.
+    /// It is on the master's disk, as far as the master keeps such things.
     Stored,
+    Value(Packed),
     Pillar(Packed),
     Modules(Arc<Modules>),
     Chunk(ByteBuf),

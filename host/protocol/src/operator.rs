@@ -3,6 +3,8 @@
 //! The client sends one [`Request`] and reads [`Reply`] frames up to an end or a refusal.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_manifest::{ModuleName, Version};
@@ -16,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::link::Readiness;
-use crate::{JobRecord, Outcome, Packed};
+use crate::{Event, JobRecord, Outcome, Packed, Returners};
 
 /// A request, and the kind of item that answers it.
 pub trait Operation: Into<Request> {
@@ -70,6 +72,8 @@ operations! {
         ttl: Option<Duration>,
         /// Whether to report each target's end, or only those that are excluded.
         follow: bool,
+        #[serde(default)]
+        returners: Returners,
     } -> Progress;
     /// Whom a job with this target would be for.
     Preview { target: Expression } -> Targeted;
@@ -89,6 +93,18 @@ operations! {
     ListMinions { target: Expression, with_grains: bool } -> Minion;
     ShowPillar { minion: MinionId, environment: Option<String> } -> Packed;
     ListFiles { environment: String, directories: bool } -> String;
+
+    /// Never ends. `tags` are globs, of which one must match.
+    FollowEvents { tags: Vec<String> } -> Heard;
+    /// `data` is a map. The master adds `_stamp`, and the operator as `_user`.
+    FireEvent { tag: String, data: Packed } -> ();
+    ListReturners {} -> Backlog;
+    /// Without a name, every entry of those minions, without its value.
+    ReadMine { target: Expression, name: Option<String> } -> Mined;
+    /// From now on this connection speaks for a minion that `peer_run` lets call a runner.
+    ActForPeer { peer: Peer } -> ();
+    /// Answers with the bytes written.
+    Backup { folder: PathBuf } -> u64;
 
     ShowCatalog {} -> Catalog;
     Push { component: ByteBuf, signatures: Vec<Signature>, staged: bool } -> String;
@@ -213,6 +229,47 @@ pub struct MinionModules {
     /// The last set that it was sent.
     pub versions: BTreeMap<ModuleName, Version>,
     pub unready: BTreeMap<ModuleName, Readiness>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Heard {
+    /// Comes first. No later event passes unnoticed.
+    Listening,
+    Event(Arc<Event>),
+    /// At this point so many events were dropped, because the subscriber did not read.
+    Missed(u64),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Peer {
+    pub minion: MinionId,
+    /// For the jobs that it causes: see [`crate::Job::callers`].
+    pub callers: Vec<MinionId>,
+}
+
+/// What waits for one returner of `event_return`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Backlog {
+    pub returner: String,
+    pub records: u64,
+    pub bytes: u64,
+    /// When the oldest of them happened, in seconds since 1970.
+    pub oldest: Option<f64>,
+    /// Records that a full queue has let go, ever.
+    pub dropped: u64,
+    /// The tag of the latest of those.
+    pub last_dropped: Option<String>,
+    /// Why the latest attempt failed, if it did.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Mined {
+    pub minion: MinionId,
+    pub name: String,
+    pub value: Option<Packed>,
+    pub age: Duration,
 }
 
 impl Refusal {

@@ -106,6 +106,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         timeout: arguments.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(config.timeout),
         ttl: arguments.ttl,
         follow: !arguments.detach,
+        returners: Default::default(),
     };
     let ended =
         crate::block_on(arguments.run(job, &config.operator_socket(), &printer, invocation));

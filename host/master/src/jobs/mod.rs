@@ -1,6 +1,7 @@
 //! A job's life on the master: stored, then sent until acknowledged, then answered.
 
 mod follow;
+mod launch;
 mod record;
 mod tracker;
 
@@ -9,14 +10,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use brine_model::{BootTime, Call, Jid, JobId, MinionId, Shared};
+use brine_model::{BootTime, Jid, JobId, MinionId, Shared};
 use brine_protocol::operator::{Presence, Targeted};
-use brine_protocol::{Job, JobRecord, MAX_JOB_BYTES, Outcome, State};
+use brine_protocol::{Job, MAX_JOB_BYTES, Outcome, State};
 use brine_wire::{Identity, Vault};
 use tokio::sync::mpsc;
 
-pub use follow::{Follower, unanswered};
-pub use record::{describe, shown_arguments};
+pub use follow::Follower;
+use follow::unanswered;
+pub use launch::Launch;
+pub use record::describe;
 pub use tracker::Due;
 use tracker::{Closed, Sending, Tracker};
 
@@ -58,7 +61,7 @@ impl Jobs {
                     "Job {} was sealed under another master key, and cannot be sent",
                     stored.jid
                 );
-                store.erase_arguments(stored.jid);
+                store.close_job(stored.jid, Vec::new());
                 continue;
             };
             // A clock that was set back must not give the job more time than it ever had.
@@ -91,16 +94,15 @@ impl Jobs {
     }
 
     /// Stores the job and makes it due. The caller wakes the targets' sessions.
-    pub async fn publish(
+    async fn publish(
         &self,
-        record: JobRecord,
-        calls: Vec<Call>,
+        job: Job,
         targets: &[Targeted],
         ttl: Duration,
         quota_bytes: usize,
     ) -> Result<Follower<'_>> {
         let expires = BootTime::now() + ttl;
-        let job = Arc::new(Job { record: record.clone(), calls });
+        let (record, job) = (job.record.clone(), Arc::new(job));
         let bytes = brine_value::to_msgpack(&job)?.len();
         ensure!(
             bytes <= MAX_JOB_BYTES,
@@ -289,17 +291,21 @@ impl Jobs {
     }
 
     fn close(&self, closed: Closed) {
+        let mut silent = Vec::new();
         for (minion, sending) in closed.unacknowledged {
-            match sending {
+            let stage = match sending {
                 Sending::Sent { .. } => {
-                    self.followers.tell(closed.id, &minion, News::Unacknowledged)
+                    self.followers.tell(closed.id, &minion, News::Unacknowledged);
+                    Stage::Sent
                 }
                 Sending::Never { .. } => {
-                    self.store.note_stage(closed.id, minion, Stage::Sent, Stage::Queued)
+                    self.store.note_stage(closed.id, minion.clone(), Stage::Sent, Stage::Queued);
+                    Stage::Queued
                 }
-            }
+            };
+            silent.push((minion, unanswered(stage, false, None)));
         }
-        self.store.erase_arguments(closed.jid);
+        self.store.close_job(closed.jid, silent);
     }
 }
 

@@ -162,7 +162,7 @@ mod tests {
             functions: Vec::new(),
             arguments: Vec::new(),
         };
-        Arc::new(Job { record, calls: Vec::new() })
+        Arc::new(Job::new(record, Vec::new()))
     }
 
     #[derive(Clone, Debug)]

@@ -105,6 +105,7 @@ async fn admit(
     let mut changes = master.keyring.changes();
     let is_news = master.keyring.state(id, key).is_none();
     let mut state = master.keyring.present(id, key).await?;
+    master.announce_auth(id, key, state);
     match state {
         Some(KeyState::Unaccepted) if is_news => {
             tracing::info!("{id} at {address} waits for its key to be accepted")
@@ -121,6 +122,9 @@ async fn admit(
         tokio::select! {
             _ = timeout(heartbeat, changes.changed()) => state = master.keyring.state(id, key),
             spoken = channel.receive::<()>() => bail!("it left or spoke while it waited: {:?}", spoken.err()),
+        }
+        if matches!(state, Some(KeyState::Accepted | KeyState::Rejected)) {
+            master.announce_auth(id, key, state);
         }
     }
     let refusal = match state {

@@ -49,5 +49,21 @@ pub(super) async fn answer(
             )
         }
         Request::Files(request) => unblock(move || request.answer_from(&shared.files)).await??,
+        Request::OwnJob(job) => master.take_own_job(id, &job).await.map(|()| Response::Stored)?,
+        Request::Event { id: event, tag, data } => {
+            master.take_event(id, event, tag, &data).await?;
+            Response::Stored
+        }
+        Request::MineGet { target, name } => {
+            Response::Value(master.get_mine(id, &target, name).await?)
+        }
+        Request::MineSet { entries, clear } => {
+            master.set_mine(id, &entries, clear).await?;
+            Response::Stored
+        }
+        Request::Publish(target, call) => {
+            Response::Value(master.publish_for_peer(id, target, call).await?)
+        }
+        Request::Runner(call) => Response::Value(master.run_for_peer(id, call).await?),
     })
 }

@@ -160,7 +160,7 @@ async fn converse(
 }
 
 async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Result<()> {
-    let Ready { clock, grains, pillarenv, interfaces, held_set, jobs } = ready;
+    let Ready { clock, grains, pillarenv, interfaces, held_set, jobs, resumed } = ready;
     let id = session.minion.id();
     ensure!(session.ready.get().is_none(), "it introduced itself twice");
     session.clock.lock().hear(clock, BootTime::now());
@@ -177,6 +177,9 @@ async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Res
         }
         session.wake();
         tracing::info!("{id} is connected");
+        if !resumed {
+            master.announce_start(id);
+        }
     }
     Ok(())
 }

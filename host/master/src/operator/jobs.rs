@@ -12,7 +12,7 @@ use brine_target::Expression;
 
 use super::{Answer, VerifiedOperator};
 use crate::Master;
-use crate::jobs::{describe, shown_arguments, unanswered};
+use crate::jobs::{Launch, describe};
 use crate::store::{Audit, AuditKind};
 
 /// What one user's jobs may hold in memory while they wait for minions.
@@ -26,11 +26,15 @@ pub(super) async fn publish(
     master: &Master,
     operator: &VerifiedOperator,
     mut answer: Answer<'_, Publish>,
-    Publish { target, calls, timeout, ttl, follow }: Publish,
+    Publish { target, calls, timeout, ttl, follow, returners }: Publish,
 ) -> Result<()> {
     let ttl = ttl.unwrap_or(timeout);
     ensure!((1..=MAX_CALLS).contains(&calls.len()), "a job has from 1 to {MAX_CALLS} functions");
     ensure!(ttl <= MAX_TTL, "a job can wait for a minion for a year at most");
+    ensure!(
+        operator.is_owner || returners.kwargs.is_empty(),
+        "--return_kwargs can point a returner at any file or host, so it is not for `publisher_acl`"
+    );
     let functions: Vec<_> = calls.iter().map(|call| call.function.clone()).collect();
     let targets = resolve(master, operator, &target).await?;
     ensure!(!targets.is_empty(), Refusal::no_match());
@@ -43,19 +47,17 @@ pub(super) async fn publish(
             .await);
     }
 
-    let jid = master.jobs.next_jid();
-    let arguments = shown_arguments(&calls, &master.registry.edition().catalog);
-    let record = JobRecord {
+    let launch = Launch {
         id: JobId::random(),
-        jid,
         user: operator.name.clone(),
         target,
-        functions,
-        arguments,
+        calls,
+        returners,
+        callers: operator.peer.as_ref().map(|peer| peer.callers.clone()).unwrap_or_default(),
+        ttl,
+        quota_bytes: if operator.is_owner { MAX_HELD_BYTES } else { MAX_GUEST_HELD_BYTES },
     };
-    let quota = if operator.is_owner { MAX_HELD_BYTES } else { MAX_GUEST_HELD_BYTES };
-    let mut follower = master.jobs.publish(record, calls, &targets, ttl, quota).await?;
-    targets.iter().for_each(|target| master.fleet.wake(&target.minion));
+    let (jid, mut follower) = master.launch(launch, &targets).await?;
     answer.send(Progress::Published { jid, targets: targets.len() }).await?;
     // Excluded targets are reported first, and also to a client that does not wait.
     for _ in 0..targets.len() - if follow { 0 } else { reached.len() } {
@@ -147,10 +149,7 @@ pub(super) async fn show(
     let id = record.id;
     answer.send(JobPart::Record(record)).await?;
     for (minion, stage) in master.store.deliveries(jid).await? {
-        let stored = master.store.outcome(jid, minion.clone()).await?;
-        let outcome = stored.unwrap_or_else(|| {
-            unanswered(stage, master.fleet.is_connected(&minion), master.jobs.held_for(id, &minion))
-        });
+        let outcome = master.standing(id, jid, &minion, stage).await?;
         answer.send(JobPart::Report(Report { minion, outcome })).await?;
     }
     Ok(())

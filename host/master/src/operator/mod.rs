@@ -1,6 +1,8 @@
 //! The local socket. Who is calling comes from the kernel, never from a message.
 
+mod events;
 mod jobs;
+mod peer;
 mod requests;
 
 use std::fs::{self, Permissions};
@@ -13,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use brine_config::MasterConfig;
 use brine_protocol::MAX_JOB_BYTES;
-use brine_protocol::operator::{Operation, Refusal, RefusalKind, Reply};
+use brine_protocol::operator::{Operation, Peer, Refusal, RefusalKind, Reply};
 use brine_value::{from_msgpack, to_msgpack};
 use brine_wire::zmtp::{Connection, SocketType};
 use brine_wire::{MAX_MESSAGE_BYTES, SocketPath, Transport};
@@ -42,6 +44,8 @@ struct VerifiedOperator {
     name: String,
     /// Root, or the user that the master runs as. Others have what `publisher_acl` gives them.
     is_owner: bool,
+    /// The minion for which an owner's connection runs a runner.
+    peer: Option<Peer>,
 }
 
 /// Sends the items that answer one operation.
@@ -117,13 +121,13 @@ async fn converse(
         timeout(PATIENCE, Connection::accept(stream, SocketType::Router)).await??;
     connection.allow_frames_of(if is_owner { MAX_MESSAGE_BYTES } else { MAX_JOB_BYTES });
     let user = unblock(move || User::from_uid(uid).ok().flatten()).await?;
-    let operator =
-        VerifiedOperator { name: user.map_or_else(|| uid.to_string(), |user| user.name), is_owner };
+    let name = user.map_or_else(|| uid.to_string(), |user| user.name);
+    let mut operator = VerifiedOperator { name, is_owner, peer: None };
     loop {
         let frame = timeout(if is_owner { Duration::MAX } else { PATIENCE }, connection.receive())
             .await??;
         let done = match from_msgpack(&frame) {
-            Ok(request) => requests::handle(master, &operator, request, &mut connection).await,
+            Ok(request) => requests::handle(master, &mut operator, request, &mut connection).await,
             Err(_) => Err(anyhow::anyhow!(
                 "the master cannot read this request; is it older than this command?"
             )),
@@ -142,8 +146,11 @@ async fn converse(
 impl VerifiedOperator {
     /// Records the refusal, and returns it.
     async fn refuse(&self, master: &Master, what: String) -> anyhow::Error {
-        let message =
-            format!("{} may not {what}; see `publisher_acl` in the master's config", self.name);
+        let hint = match self.peer {
+            Some(_) => "no `peer_run` allows that",
+            None => "see `publisher_acl` in the master's config",
+        };
+        let message = format!("{} may not {what}; {hint}", self.name);
         let action = format!("Tried to {what}");
         let audit =
             Audit { user: self.name.clone(), kind: AuditKind::Refusal, module: None, action };

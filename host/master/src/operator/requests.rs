@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use brine_protocol::Packed;
 use brine_protocol::operator::{
-    ListMinions, Minion, MinionModules, ModuleStatus, Presence, Refusal, Request, ShowPillar,
-    Targeted,
+    ListMinions, Mined, Minion, MinionModules, ModuleStatus, Presence, ReadMine, Refusal, Request,
+    ShowPillar, Targeted,
 };
 use brine_registry::Catalog;
 use brine_registry::catalog::{Audience, Change};
@@ -14,13 +14,13 @@ use brine_value::{Value, map};
 use brine_wire::zmtp::Connection;
 use tokio::net::UnixStream;
 
-use super::{Answer, VerifiedOperator, jobs};
-use crate::store::Facts;
-use crate::{Master, unblock};
+use super::{Answer, VerifiedOperator, events, jobs, peer};
+use crate::store::{Facts, MineRow};
+use crate::{Master, peers, unblock};
 
 pub(super) async fn handle(
     master: &Arc<Master>,
-    operator: &VerifiedOperator,
+    operator: &mut VerifiedOperator,
     request: Request,
     connection: &mut Connection<UnixStream>,
 ) -> Result<()> {
@@ -43,6 +43,10 @@ pub(super) async fn handle(
             other => format!("use {}", other.name()),
         };
         return Err(operator.refuse(master, what).await);
+    }
+
+    if operator.peer.is_some() {
+        peer::check(master, operator, &request).await?;
     }
 
     // Answers the operation with the items of an expression.
@@ -81,6 +85,7 @@ pub(super) async fn handle(
             for id in &changed.disowned {
                 master.fleet.forget(id);
                 master.jobs.disown(id);
+                master.senders.forget(id);
             }
             answer.send_all(changed.keys).await
         }
@@ -91,6 +96,22 @@ pub(super) async fn handle(
             let (master, environment) = (master.clone(), list.environment.clone());
             let listing = unblock(move || master.files.list(&environment, "")).await??;
             answer!(list, if list.directories { listing.dirs } else { listing.files })
+        }
+
+        Request::FollowEvents(follow) => {
+            events::follow(master, Answer::to(&follow, connection), follow).await
+        }
+        Request::FireEvent(fire) => answer!(fire, vec![events::fire(master, user, fire).await?]),
+        Request::ListReturners(list) => answer!(list, master.backlogs().await?),
+        Request::ReadMine(read) => answer!(read, mine(master, operator, read).await?),
+        Request::ActForPeer(act) => {
+            let answer = Answer::to(&act, connection);
+            operator.name = peers::user_name(&act.peer.minion);
+            operator.peer = Some(act.peer);
+            answer.send_all(vec![()]).await
+        }
+        Request::Backup(backup) => {
+            answer!(backup, vec![master.back_up(backup.folder, user).await?])
         }
 
         Request::ShowCatalog(show) => {
@@ -137,6 +158,19 @@ async fn minions(master: &Master, list: &ListMinions) -> Result<Vec<Minion>> {
         }
     };
     Ok(master.resolve(&list.target).await?.into_iter().map(describe).collect())
+}
+
+async fn mine(master: &Master, operator: &VerifiedOperator, read: ReadMine) -> Result<Vec<Mined>> {
+    let (reader, has_values) =
+        (operator.peer.as_ref().map(|peer| &peer.minion), read.name.is_some());
+    let rows = master.read_mine(reader, &read.target, read.name).await?;
+    let mined = |MineRow { minion, name, age, entry }| Mined {
+        minion,
+        name,
+        age,
+        value: has_values.then_some(entry.value),
+    };
+    Ok(rows.into_iter().map(mined).collect())
 }
 
 /// For a minion that has never connected, the only grain is its id.

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use brine_model::{Jid, JobId, MinionId};
-use brine_protocol::{JobRecord, Outcome};
+use brine_protocol::{Event, JobRecord, Outcome};
+use brine_value::Map;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
+use super::news::jid;
 use super::{Audit, Blob, Pending, Sql, Store, Word, blob, word};
 
 /// The most that one listing returns, and that one step of pruning removes.
@@ -50,7 +52,7 @@ pub struct OpenDelivery {
 
 impl Store {
     pub fn add_job(&self, job: NewJob) -> impl Pending<usize> {
-        self.run(move |database| {
+        self.run_telling(move |database, news| {
             let jid = job.record.jid.microseconds();
             database.change(
                 "INSERT INTO jobs VALUES (?, ?, ?, ?)",
@@ -65,6 +67,14 @@ impl Store {
                     "INSERT INTO deliveries (jid, minion, stage, outcome) VALUES (?, ?, ?, ?)",
                     params![jid, id.as_str(), Word(stage), outcome],
                 )?;
+            }
+            news.tell(|| {
+                let minions: Vec<_> = job.deliveries.iter().map(|(id, _)| id.clone()).collect();
+                let missing: Vec<_> = job.excluded.iter().map(|(id, _)| id.clone()).collect();
+                Event::job(&job.record, &minions, &missing)
+            });
+            for (id, outcome) in &job.excluded {
+                news.result(&job.record, id, outcome, Map::new());
             }
             job.audit.insert(database)
         })
@@ -101,19 +111,21 @@ impl Store {
         minion: MinionId,
         outcome: Outcome,
     ) -> impl Pending<bool> + use<> {
-        self.run(move |database| {
-            let changed = database.change(
-                "UPDATE deliveries SET stage = 'ended', outcome = ?
-                 WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage != 'ended'",
-                params![Blob(outcome), job.0, minion.as_str()],
-            )?;
-            Ok(changed > 0)
+        self.run_telling(move |database, news| {
+            let sql = "UPDATE deliveries SET stage = 'ended', outcome = ?
+                       WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage != 'ended'
+                       RETURNING jid";
+            let ended = database.rows(sql, params![Blob(&outcome), job.0, minion.as_str()], jid)?;
+            ended.iter().try_for_each(|jid| news.ended(*jid, &minion, &outcome))?;
+            Ok(!ended.is_empty())
         })
     }
 
-    pub fn erase_arguments(&self, jid: Jid) {
-        self.note(move |database| {
-            database.change("DELETE FROM sealed_jobs WHERE jid = ?", [jid.microseconds()])
+    /// The job will not be sent again: erases its arguments, and tells who never acknowledged it.
+    pub fn close_job(&self, jid: Jid, unanswered: Vec<(MinionId, Outcome)>) {
+        self.note_telling(move |database, news| {
+            database.change("DELETE FROM sealed_jobs WHERE jid = ?", [jid.microseconds()])?;
+            unanswered.iter().try_for_each(|(minion, outcome)| news.ended(jid, minion, outcome))
         });
     }
 
@@ -237,7 +249,9 @@ fn advance(
 }
 
 fn used_bytes(database: &Connection) -> rusqlite::Result<u64> {
-    let sql = "SELECT (page_count - freelist_count) * page_size
+    // Returners' queues have a bound of their own.
+    let sql = "SELECT max(0, (page_count - freelist_count) * page_size
+                      - (SELECT coalesce(sum(bytes), 0) FROM return_queues))
                FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
     database.query_one(sql, [], |row| row.get(0)).map(i64::cast_unsigned)
 }

@@ -6,7 +6,8 @@ use brine_protocol::{Outcome, State};
 use brine_wire::PublicKey;
 use rusqlite::{Connection, params};
 
-use super::{Blob, Pending, Sql, Store, Word, word};
+use super::news::jid;
+use super::{Blob, News, Pending, Sql, Store, Word, word};
 
 impl Store {
     pub fn keys(&self) -> impl Pending<Vec<Key>> {
@@ -23,7 +24,7 @@ impl Store {
         keys: Vec<(MinionId, Vec<(PublicKey, KeyState)>)>,
         disowned: Vec<MinionId>,
     ) -> impl Pending<()> {
-        self.run(move |database| {
+        self.run_telling(move |database, news| {
             for (id, keys) in &keys {
                 database.change("DELETE FROM keys WHERE minion = ?", [id.as_str()])?;
                 for (key, state) in keys {
@@ -33,24 +34,26 @@ impl Store {
                     )?;
                 }
             }
-            disowned.iter().try_for_each(|id| forget(database, id))
+            disowned.iter().try_for_each(|id| forget(database, news, id))
         })
     }
 }
 
-/// Whoever takes the id next gets neither the grains nor the jobs of the one before.
-fn forget(database: &Connection, id: &MinionId) -> rusqlite::Result<()> {
-    let because = |state| Blob(Outcome::because(state, "its key was taken away"));
+/// Whoever takes the id next gets neither the grains, the mine nor the jobs of the one before.
+fn forget(database: &Connection, news: &mut News, id: &MinionId) -> rusqlite::Result<()> {
     database.change("DELETE FROM minions WHERE minion = ?", [id.as_str()])?;
-    database.change(
-        "UPDATE deliveries SET stage = 'ended', outcome = ?2
-         WHERE minion = ?1 AND stage IN ('sent', 'running')",
-        params![id.as_str(), because(State::ContactLost)],
-    )?;
-    database.change(
-        "UPDATE deliveries SET stage = 'ended', outcome = ?2
-         WHERE jid IN (SELECT jid FROM sealed_jobs) AND minion = ?1 AND stage = 'queued'",
-        params![id.as_str(), because(State::NotDelivered)],
-    )?;
+    for (state, deliveries) in [
+        (State::ContactLost, "stage IN ('sent', 'running')"),
+        (State::NotDelivered, "jid IN (SELECT jid FROM sealed_jobs) AND stage = 'queued'"),
+    ] {
+        let outcome = Outcome::because(state, "its key was taken away");
+        let sql = format!(
+            "UPDATE deliveries SET stage = 'ended', outcome = ?2
+             WHERE minion = ?1 AND {deliveries} RETURNING jid"
+        );
+        for jid in database.rows(&sql, params![id.as_str(), Blob(&outcome)], jid)? {
+            news.ended(jid, id, &outcome)?;
+        }
+    }
     Ok(())
 }

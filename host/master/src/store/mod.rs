@@ -4,10 +4,15 @@
 //! awaited is on disk when it returns.
 
 mod audit;
+mod backup;
 mod jobs;
 mod keys;
+mod mine;
 mod minions;
 mod modules;
+mod news;
+mod own_jobs;
+mod returns;
 mod worker;
 
 use std::path::Path;
@@ -20,9 +25,15 @@ use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 pub use audit::{Audit, AuditKind};
+pub use backup::{read_catalog, snapshot};
 pub use jobs::{NewJob, OpenDelivery, Stage};
+pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
+use news::News;
+pub use returns::Queued;
 use worker::Work;
+
+use crate::events::Bus;
 
 /// Never edit one that has been released: add the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
@@ -30,6 +41,7 @@ const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 #[derive(Clone)]
 pub struct Store {
     queue: mpsc::Sender<Work>,
+    bus: Arc<Bus>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,7 +59,7 @@ pub trait Pending<T>: Future<Output = Result<T, Error>> + Send + 'static {}
 impl<T, F: Future<Output = Result<T, Error>> + Send + 'static> Pending<T> for F {}
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path, bus: Arc<Bus>) -> Result<Self, Error> {
         let mut database = Connection::open(path)?;
         database.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
@@ -57,7 +69,11 @@ impl Store {
         migrate(&mut database)?;
         let (queue, work) = mpsc::channel();
         std::thread::spawn(move || worker::run(&database, &work));
-        Ok(Self { queue })
+        Ok(Self { queue, bus })
+    }
+
+    pub fn bus(&self) -> Arc<Bus> {
+        self.bus.clone()
     }
 
     /// Returns once all earlier operations are on disk.
@@ -180,7 +196,7 @@ mod tests {
     #[tokio::test]
     async fn a_failed_operation_leaves_nothing_and_spares_its_neighbours() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(&folder.path().join("db")).unwrap();
+        let store = Store::open(&folder.path().join("db"), Arc::default()).unwrap();
         let insert = |database: &Connection, name| {
             database.change("INSERT INTO modules VALUES (?, x'')", [name])
         };
@@ -199,6 +215,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("db");
         Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-        assert!(matches!(Store::open(&path), Err(Error::Newer(99))));
+        assert!(matches!(Store::open(&path, Arc::default()), Err(Error::Newer(99))));
     }
 }

@@ -2,24 +2,15 @@
 
 use std::sync::Arc;
 
+use brine_protocol::Event;
 use brine_registry::Catalog;
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use super::{Audit, Blob, Pending, Sql, Store, blob, word};
 
 impl Store {
     pub fn catalog(&self) -> impl Pending<Catalog> {
-        self.run(|database| {
-            let modules = database.rows("SELECT name, record FROM modules", [], |row| {
-                Ok((word(row, 0)?, blob(row, 1)?))
-            })?;
-            let revoked =
-                database.rows("SELECT record FROM revocations", [], |row| blob(row, 0))?.pop();
-            Ok(Catalog {
-                modules: modules.into_iter().collect(),
-                revoked: revoked.unwrap_or_default(),
-            })
-        })
+        self.run(catalog)
     }
 
     /// Writes what differs between the two, and the history's entry, or nothing at all.
@@ -28,8 +19,10 @@ impl Store {
         old: Arc<Catalog>,
         new: Arc<Catalog>,
         audit: Audit,
+        event: Event,
     ) -> impl Pending<usize> {
-        self.run(move |database| {
+        self.run_telling(move |database, news| {
+            news.tell(|| event);
             for (name, module) in &new.modules {
                 if old.modules.get(name) != Some(module) {
                     database.change(
@@ -42,4 +35,11 @@ impl Store {
             audit.insert(database)
         })
     }
+}
+
+pub(super) fn catalog(database: &Connection) -> rusqlite::Result<Catalog> {
+    let modules = database
+        .rows("SELECT name, record FROM modules", [], |row| Ok((word(row, 0)?, blob(row, 1)?)))?;
+    let revoked = database.rows("SELECT record FROM revocations", [], |row| blob(row, 0))?.pop();
+    Ok(Catalog { modules: modules.into_iter().collect(), revoked: revoked.unwrap_or_default() })
 }

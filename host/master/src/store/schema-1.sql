@@ -41,6 +41,7 @@ CREATE TABLE deliveries (
     stage      TEXT NOT NULL,            -- queued, sent, running, ended
     set_number INTEGER,
     journaled  INTEGER NOT NULL DEFAULT FALSE, -- the minion's journal could deny it
+    given_up   INTEGER NOT NULL DEFAULT FALSE, -- an event has said that contact was lost
     outcome    BLOB,
     PRIMARY KEY (jid, minion, route)
 ) STRICT;
@@ -67,3 +68,41 @@ CREATE TABLE audit (
 ) STRICT;
 
 CREATE INDEX audit_by_kind ON audit (kind, number);
+
+CREATE TABLE mine (
+    minion  TEXT NOT NULL REFERENCES minions ON DELETE CASCADE,
+    name    TEXT NOT NULL,
+    time    INTEGER NOT NULL, -- microseconds since 1970
+    readers BLOB NOT NULL,    -- a target, or nil for all
+    value   BLOB NOT NULL,
+    PRIMARY KEY (minion, name)
+) STRICT;
+
+-- What waits for each returner of `event_return`.
+CREATE TABLE returns (
+    number   INTEGER PRIMARY KEY AUTOINCREMENT,
+    returner TEXT NOT NULL,
+    kind     TEXT NOT NULL, -- job, result, event
+    event    BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX returns_in_order ON returns (returner, number);
+CREATE INDEX plain_returns ON returns (returner, number) WHERE kind = 'event';
+
+CREATE TABLE return_queues (
+    returner     TEXT PRIMARY KEY,
+    records      INTEGER NOT NULL,
+    bytes        INTEGER NOT NULL,
+    dropped      INTEGER NOT NULL DEFAULT 0,
+    last_dropped TEXT
+) STRICT;
+
+CREATE TRIGGER return_added AFTER INSERT ON returns BEGIN
+    INSERT INTO return_queues (returner, records, bytes) VALUES (new.returner, 1, length(new.event))
+    ON CONFLICT DO UPDATE SET records = records + 1, bytes = bytes + excluded.bytes;
+END;
+
+CREATE TRIGGER return_removed AFTER DELETE ON returns BEGIN
+    UPDATE return_queues SET records = records - 1, bytes = bytes - length(old.event)
+    WHERE returner = old.returner;
+END;

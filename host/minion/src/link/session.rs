@@ -100,6 +100,7 @@ impl Session {
             interfaces: Interfaces::of_this_host(),
             held_set,
             jobs,
+            resumed: false,
         })))?)
     }
 

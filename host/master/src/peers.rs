@@ -1,0 +1,261 @@
+//! The peer system: minions publish jobs and call runners, as far as `peer` and `peer_run` allow.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use brine_model::{Call, Jid, JobId, MinionId};
+use brine_protocol::link::PeerCall;
+use brine_protocol::operator::{Peer, Presence, Targeted};
+use brine_protocol::{MAX_RESULT_BYTES, Packed, Returners};
+use brine_registry::Digest;
+use brine_target::{Expression, Kind};
+use brine_value::{Map, Value, map};
+use futures::future::BoxFuture;
+use tokio::time::timeout;
+
+use crate::Master;
+use crate::jobs::{Launch, describe};
+use crate::quota::Share;
+use crate::store::{Audit, AuditKind, Stage};
+
+/// At once, for each minion.
+pub const MAX_OPEN_CALLS: usize = 32;
+
+/// Jobs in a row, each of which a minion published from within the one before.
+const MAX_CHAIN: usize = 4;
+const MAX_TIMEOUT: Duration = Duration::from_hours(1);
+const MAX_HELD_BYTES: usize = 16 << 20;
+
+/// How often a repeated call looks whether its job has ended.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Runs a runner for a peer, through the operators' socket at that path. Runners are the command
+/// line's, so they reach the master in one way only.
+pub type Runners = fn(PathBuf, Peer, Call, Duration) -> BoxFuture<'static, Result<Value>>;
+
+impl Master {
+    /// A map from ids to `{ret, retcode, state, jid}`. It is empty if no minion matches.
+    pub async fn publish_for_peer(
+        self: &Arc<Self>,
+        minion: &MinionId,
+        target: Expression,
+        call: PeerCall,
+    ) -> Result<Packed> {
+        let (peer, share) = self.admit_peer(minion, &call).await?;
+        // Its own choice of an id must not name another's job.
+        let digest = Digest::of(format!("{minion}/{}", call.id).as_bytes());
+        let id = JobId(std::array::from_fn(|index| digest.0[index]));
+        let master = self.clone();
+        // In a task of its own: a session that ends must not leave a job stored and never sent.
+        let answer = tokio::spawn(async move {
+            let _share = share;
+            let jid = match master.store.jid_of(id).await? {
+                Some(jid) => {
+                    let _ = timeout(call.timeout, master.poll_until_ended(jid)).await;
+                    Some(jid)
+                }
+                None => master.run_peers_job(id, peer, target, call).await?,
+            };
+            match jid {
+                Some(jid) => master.answers(id, jid).await,
+                None => Ok(Map::new()),
+            }
+        });
+        Ok(Packed::new(&answer.await??.into()))
+    }
+
+    pub async fn run_for_peer(&self, minion: &MinionId, call: PeerCall) -> Result<Packed> {
+        let (peer, _share) = self.admit_peer(minion, &call).await?;
+        let (function, member) = (&call.call.function, self.fleet.member(minion));
+        let what = format!("call the runner {function}");
+        if !self.config.peer_run.permits(minion.as_str(), function, &member.candidate(minion)) {
+            return Err(self.refuse_peer(minion, what, "peer_run").await);
+        }
+        self.audit_peer(minion, AuditKind::Action, format!("Called the runner {function}")).await?;
+        let run = self.runners.get().context("this master has no runners")?;
+        // Runners wait up to that long for minions, and then still have to answer.
+        let limit = call.timeout * 2;
+        let running = run(self.config.operator_socket(), peer, call.call.clone(), call.timeout);
+        let value =
+            timeout(limit, running).await.with_context(|| format!("{function} timed out"))??;
+        let answer = Packed::new(&value);
+        ensure!(answer.0.len() <= MAX_RESULT_BYTES, "the answer is over {MAX_RESULT_BYTES} bytes");
+        Ok(answer)
+    }
+
+    /// Whether a pattern on pillar matches would tell a minion another's secret, letter by letter.
+    pub fn check_target_of_minion(&self, target: &Expression) -> Result<()> {
+        ensure!(
+            self.config.minion_pillar_patterns || !searches_pillar(target),
+            "a minion may target by a pillar's exact value only, unless the master has \
+             `minion_pillar_patterns: True`"
+        );
+        Ok(())
+    }
+
+    async fn admit_peer(
+        &self,
+        minion: &MinionId,
+        call: &PeerCall,
+    ) -> Result<(Peer, Share<MinionId>)> {
+        ensure!(call.timeout <= MAX_TIMEOUT, "a call to peers can wait for an hour at most");
+        ensure!(call.callers.len() < MAX_CHAIN, "calls to peers go {MAX_CHAIN} deep at most");
+        let callers = [&call.callers[..], std::slice::from_ref(minion)].concat();
+        if call.callers.contains(minion) {
+            let chain: Vec<_> = callers.iter().map(MinionId::as_str).collect();
+            anyhow::bail!("the calls to peers go in a loop: {}", chain.join(" -> "));
+        }
+        let share = self.peer_calls.take(minion.clone());
+        let share =
+            share.with_context(|| format!("{MAX_OPEN_CALLS} calls to peers are open already"))?;
+        self.pace(minion, 0).await;
+        Ok((Peer { minion: minion.clone(), callers }, share))
+    }
+
+    /// Returns at the last answer, or at the timeout. `None` if no minion matches.
+    async fn run_peers_job(
+        &self,
+        id: JobId,
+        Peer { minion, callers }: Peer,
+        target: Expression,
+        PeerCall { call, timeout: patience, .. }: PeerCall,
+    ) -> Result<Option<Jid>> {
+        let targets = self.permitted_targets(&minion, &target, &call.function).await?;
+        if targets.is_empty() {
+            return Ok(None);
+        }
+        let launch = Launch {
+            id,
+            user: user_name(&minion),
+            target,
+            calls: vec![call],
+            returners: Returners::default(),
+            callers,
+            ttl: patience,
+            quota_bytes: MAX_HELD_BYTES,
+        };
+        let (jid, mut follower) = self.launch(launch, &targets).await?;
+        let all_ended = async {
+            for _ in &targets {
+                follower.next(&self.fleet, patience).await?;
+            }
+            anyhow::Ok(())
+        };
+        timeout(patience, all_ended).await.unwrap_or(Ok(()))?;
+        Ok(Some(jid))
+    }
+
+    /// All that match, or a refusal.
+    async fn permitted_targets(
+        &self,
+        caller: &MinionId,
+        target: &Expression,
+        function: &str,
+    ) -> Result<Vec<Targeted>> {
+        let acl = &self.config.peer;
+        let what = format!("run {}", describe(&[function.to_owned()], target));
+        ensure!(!function.starts_with("publish."), "a call to peers cannot be a call to peers");
+        // Before the target is looked at, which would tell who exists.
+        if !acl.mentions(caller.as_str(), function) {
+            return Err(self.refuse_peer(caller, what, "peer").await);
+        }
+        self.check_target_of_minion(target)?;
+        let targets = self.resolve(target).await?;
+        if acl.needs_pillar(caller.as_str()) {
+            let ids: Vec<_> = targets.iter().map(|target| target.minion.clone()).collect();
+            self.fleet.complete_pillars(&ids).await;
+        }
+        let (permitted, others): (Vec<_>, Vec<_>) = targets.into_iter().partition(|target| {
+            let id = &target.minion;
+            acl.permits(caller.as_str(), function, &self.fleet.member(id).candidate(id))
+        });
+        match others.iter().all(|other| matches!(other.presence, Presence::Excluded(_))) {
+            true => Ok(permitted),
+            false => Err(self.refuse_peer(caller, what, "peer").await),
+        }
+    }
+
+    async fn poll_until_ended(&self, jid: Jid) {
+        let is_open = |(_, stage): &(_, Stage)| *stage != Stage::Ended;
+        while self.store.deliveries(jid).await.is_ok_and(|all| all.iter().any(is_open)) {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    /// From the job's record, where sensitive values are withheld: pillar stays on its minion.
+    async fn answers(&self, id: JobId, jid: Jid) -> Result<Map> {
+        let (mut answers, mut bytes) = (Map::new(), 0);
+        for (minion, stage) in self.store.deliveries(jid).await? {
+            let outcome = self.standing(id, jid, &minion, stage).await?;
+            bytes += outcome.value.0.len();
+            ensure!(
+                bytes <= MAX_RESULT_BYTES / 2,
+                "the answers to job {jid} are over the limit of {} bytes",
+                MAX_RESULT_BYTES / 2
+            );
+            let answer = map! {
+                "ret" => outcome.value.unpack().unwrap_or_else(|_| "it cannot be read".into()),
+                "retcode" => outcome.retcode,
+                "state" => outcome.state.to_string(),
+                "jid" => jid.to_string(),
+            };
+            answers.insert(minion.as_str().into(), answer.into());
+        }
+        Ok(answers)
+    }
+
+    async fn refuse_peer(&self, minion: &MinionId, what: String, option: &str) -> anyhow::Error {
+        if let Err(error) =
+            self.audit_peer(minion, AuditKind::Refusal, format!("Tried to {what}")).await
+        {
+            tracing::error!("A refusal of {minion} was not recorded: {error}");
+        }
+        anyhow!("{minion} may not {what}; see `{option}` in the master's config")
+    }
+
+    async fn audit_peer(&self, minion: &MinionId, kind: AuditKind, action: String) -> Result<()> {
+        self.store.audit(Audit { user: user_name(minion), kind, module: None, action }).await?;
+        Ok(())
+    }
+}
+
+/// For records. No account has a colon in its name.
+pub fn user_name(peer: &MinionId) -> String {
+    format!("peer:{peer}")
+}
+
+/// Errs towards yes. Nodegroups are the master's own words, and pass.
+fn searches_pillar(Expression { kind, text, .. }: &Expression) -> bool {
+    let has_wildcard = |text: &str| text.contains(['*', '?', '[']);
+    match kind {
+        Kind::PillarPcre => true,
+        Kind::Pillar => has_wildcard(text),
+        Kind::Compound => text.match_indices('@').any(|(at, _)| {
+            // The engine's letter, which a delimiter may follow.
+            let has_engine = |letter| text[..at].chars().rev().take(2).any(|c| c == letter);
+            let is_end = |c: char| c.is_whitespace() && !text.contains('"');
+            has_engine('J') || has_engine('I') && text[at..].split(is_end).take(1).any(has_wildcard)
+        }),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_on_pillar_are_found_in_any_spelling() {
+        let searches = |text| searches_pillar(&Expression::new(Kind::Compound, text));
+        for text in
+            ["I@a:s*", "web1 and (J@a:s)", "not I|@a|?", "\"I@a:b c*\"", "I@*:b", "I@@a@[s]"]
+        {
+            assert!(searches(text), "{text}");
+        }
+        for text in ["I@a:s and web*", "G@os:Deb* or I@a:b", "E@web.*"] {
+            assert!(!searches(text), "{text}");
+        }
+    }
+}
