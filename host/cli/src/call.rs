@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use brine_config::MinionConfig;
 use brine_model::MinionId;
 use brine_output::Outputter;
-use brine_protocol::Outcome;
+use brine_protocol::{Outcome, Returners};
 use brine_registry::Component;
-use brine_value::map;
+use brine_value::{Map, Value, map};
 use clap::Parser;
 
 use crate::daemon::stop_signal;
@@ -42,6 +42,15 @@ struct Arguments {
     /// Exit with the function's own retcode
     #[arg(long)]
     retcode_passthrough: bool,
+    /// Also send the result to these returners
+    #[arg(long = "return", value_name = "NAMES", value_delimiter = ',')]
+    returners: Vec<String>,
+    /// Use the returners' options that have this prefix
+    #[arg(long = "return_config", alias = "return-config", value_name = "PREFIX")]
+    return_config: Option<String>,
+    /// Options for the returners, as a YAML mapping
+    #[arg(long = "return_kwargs", alias = "return-kwargs", value_name = "YAML")]
+    return_kwargs: Option<String>,
     /// Print the grains
     #[arg(short, long)]
     grains: bool,
@@ -79,9 +88,16 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         }
         _ => arguments.parsing.call("grains.items", &[]),
     };
+    let kwargs = match arguments.return_kwargs.as_deref().map(brine_yaml::load) {
+        None => Map::new(),
+        Some(Ok(Value::Map(kwargs))) => kwargs,
+        Some(_) => bail!("--return_kwargs takes a mapping, such as '{{\"db\": 1}}'"),
+    };
+    let returners =
+        Returners { names: arguments.returners, config: arguments.return_config, kwargs };
     let outcome = match config.masterless {
-        true => locally(config, None, call)?,
-        false => interruptible(brine_minion::call::with_master(config, call))?,
+        true => interruptible(brine_minion::call::local(config, bundled()?, call, returners))?,
+        false => interruptible(brine_minion::call::with_master(config, call, returners))?,
     };
     let exit = report(&outcome, &printer)?;
     let own = u8::try_from(outcome.retcode).ok().filter(|_| arguments.retcode_passthrough);
@@ -96,7 +112,7 @@ pub fn locally(
 ) -> Result<Outcome> {
     let mut components = bundled()?;
     components.extend(own);
-    interruptible(brine_minion::call::local(config, components, call))
+    interruptible(brine_minion::call::local(config, components, call, Returners::default()))
 }
 
 pub fn bundled() -> Result<Vec<Component>> {

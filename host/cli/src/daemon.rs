@@ -1,4 +1,4 @@
-//! `brine master` and `brine minion`: detaching, the pid file and signals.
+//! `brine master` and `brine minion`, and what all daemons share: detaching, the pid file and signals.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -20,9 +20,9 @@ use crate::terminal;
 
 /// Serve until SIGTERM or SIGINT
 #[derive(Parser)]
-struct Arguments {
+pub struct Arguments {
     #[command(flatten)]
-    config: ConfigOptions,
+    pub config: ConfigOptions,
     /// Go into the background once the start has succeeded
     #[arg(short, long)]
     daemon: bool,
@@ -31,11 +31,11 @@ struct Arguments {
     pid_file: Option<PathBuf>,
     /// This is the background process that --daemon started.
     #[arg(long, hide = true)]
-    detached: bool,
+    pub detached: bool,
 }
 
 /// Removes the pid file when the daemon stops.
-struct PidFile(Option<PathBuf>);
+pub struct PidFile(Option<PathBuf>);
 
 pub fn master(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
@@ -67,17 +67,12 @@ pub fn minion(invocation: &Invocation) -> Result<ExitCode> {
     })
 }
 
-fn launch(
+pub fn launch(
     invocation: &Invocation,
     serve: impl FnOnce(&Arguments) -> Result<()>,
 ) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
-    if arguments.detached {
-        setsid()?;
-    } else if arguments.daemon {
-        return detach();
-    }
-    serve(&arguments).map(|()| ExitCode::SUCCESS)
+    arguments.launch(|| serve(&arguments))
 }
 
 /// Starts this program again, and waits until that says it is serving, or fails in plain sight.
@@ -94,7 +89,17 @@ fn detach() -> Result<ExitCode> {
 }
 
 impl Arguments {
-    fn announce_start(&self, config: &Common) -> Result<PidFile> {
+    /// Serves in this process, or in a detached one.
+    pub fn launch(&self, serve: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
+        if self.detached {
+            setsid()?;
+        } else if self.daemon {
+            return detach();
+        }
+        serve().map(|()| ExitCode::SUCCESS)
+    }
+
+    pub fn announce_start(&self, config: &Common) -> Result<PidFile> {
         let path = self
             .pid_file
             .clone()

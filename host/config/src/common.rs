@@ -12,6 +12,17 @@ use tracing::level_filters::LevelFilter;
 use crate::settings::Settings;
 use crate::{Error, Folders, unsupported};
 
+/// The file server's options that shape state trees.
+const TREE_OPTIONS: &[&str] = &[
+    "default_top",
+    "failhard",
+    "nodegroups",
+    "state_auto_order",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+
 #[derive(Clone)]
 pub struct Common {
     pub folders: Folders,
@@ -49,6 +60,7 @@ impl Common {
     /// Comes after the role's own options, so that what is left over is unknown.
     pub(crate) fn read(mut settings: Settings, folders: Folders) -> Result<Self, Error> {
         let unsupported = unsupported::find(&mut settings);
+        settings.allow(TREE_OPTIONS);
         Ok(Self {
             log_level: settings.parsed("log_level")?.unwrap_or(LogLevel(LevelFilter::WARN)),
             logs_to_file: settings.values().contains_key("log_file"),
@@ -74,6 +86,14 @@ impl Common {
 
     pub fn files(&self) -> Roots {
         Roots::new(self.sources.file_roots.clone())
+    }
+
+    /// What a minion is told of the file server.
+    pub fn file_settings(&self) -> Value {
+        let stated = |key: &&str| Some(((*key).into(), self.options.get(*key)?.clone()));
+        let mut settings: Map = TREE_OPTIONS.iter().filter_map(stated).collect();
+        settings.insert("environments".into(), self.sources.file_roots.keys().collect());
+        settings.into()
     }
 
     pub fn pillar(&self) -> PillarSource {

@@ -4,7 +4,9 @@ mod acl;
 mod common;
 mod layout;
 mod master;
+mod masters;
 mod minion;
+mod proxy;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -16,7 +18,9 @@ pub use acl::Acl;
 pub use common::{Common, LogLevel, Sources};
 pub use layout::{Folders, default_folder};
 pub use master::{EventConfig, MasterConfig};
-pub use minion::{MasterAddress, MinionConfig};
+pub use masters::{Failover, MasterAddress, MasterEntry, Masters};
+pub use minion::MinionConfig;
+pub use proxy::{MAX_DEVICES, ProxyConfig, device_ids};
 pub use settings::read_yaml;
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,7 +1,5 @@
 //! A minion's options.
 
-use std::fmt::{self, Display, Formatter};
-use std::net::Ipv6Addr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,20 +9,22 @@ use brine_manifest::Rule;
 use brine_model::MinionId;
 use brine_registry::Trust;
 use brine_value::{Map, Value};
-use brine_wire::Fingerprint;
 
 use crate::settings::Settings;
-use crate::{Common, Error, Folders};
+use crate::{Common, Error, Folders, MasterAddress, MasterConfig, Masters};
+
+/// What timers and modules read for themselves.
+const READ_ELSEWHERE: &[&str] =
+    &["beacons", "mine_enabled", "mine_functions", "mine_interval", "schedule"];
 
 #[derive(Clone)]
 pub struct MinionConfig {
     pub common: Common,
     /// `None` leaves it to the machine's name.
     pub id: Option<MinionId>,
-    pub master: MasterAddress,
+    pub masters: Masters,
     /// `None` takes the port that the master announces.
     pub publish_port: Option<u16>,
-    pub master_finger: Option<Fingerprint>,
     /// The longest pause between attempts to reach the master.
     pub recon_max: Duration,
     /// `file_client: local`: `call` needs no master.
@@ -40,26 +40,34 @@ pub struct MinionConfig {
     pub file_cache_bytes: u64,
     /// Minions of one user may share this folder, and so compile each module once.
     pub compiled_cache: PathBuf,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct MasterAddress {
-    pub host: String,
-    pub port: u16,
+    /// `return`: where every job's result goes, besides the master.
+    pub returners: Vec<String>,
+    pub returner_queue_bytes: u64,
 }
 
 impl MinionConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
         let mut settings = Settings::load(folder, "minion")?;
         let folders = Folders::read(&mut settings, folder, "minion")?;
-        let port = settings.port("master_port")?.unwrap_or(4506);
-        let master = settings.with("master", |master| MasterAddress::parse(master, port))?;
-        // Salt's way to say "no limit" is -1, and its sample config has an empty fingerprint.
+        Self::read(settings, folders)
+    }
+
+    /// For devices inside one command: the master's options, and folders beside the master's.
+    pub fn for_sproxy(master: &MasterConfig) -> Result<Self, Error> {
+        let mut common = master.common.clone();
+        common.folders.cache.push("sproxy");
+        common.folders.state.push("sproxy");
+        let settings = Settings::load(&common.folders.config, "master")?;
+        let config = Self::read(settings, common.folders.clone())?;
+        Ok(Self { common, id: None, ..config })
+    }
+
+    pub(crate) fn read(mut settings: Settings, folders: Folders) -> Result<Self, Error> {
+        const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
+        settings.allow(READ_ELSEWHERE);
+        // Salt's way to say "no limit" is -1.
         let jobs =
             settings.or("process_count_max", -1_i64)?.try_into().ok().and_then(NonZeroUsize::new);
-        let finger =
-            |value: &Value| value.is_truthy().then(|| value.to_string().parse()).transpose();
         for key in ["module_publishers", "module_cap"] {
             if settings.values().get(key).is_some_and(Value::is_null) {
                 return Err(settings.error(key, "this is empty; list its entries, or take it out"));
@@ -67,9 +75,8 @@ impl MinionConfig {
         }
         Ok(Self {
             id: settings.parsed("id")?,
-            master: master.unwrap_or(MasterAddress { host: "salt".to_owned(), port }),
+            masters: Masters::read(&mut settings)?,
             publish_port: settings.port("publish_port")?.filter(|port| *port != 4505),
-            master_finger: settings.with("master_finger", finger)?.flatten(),
             recon_max: Duration::from_millis(settings.or("recon_max", 5000_u32)?.max(100).into()),
             masterless: settings
                 .get::<String>("file_client")?
@@ -82,6 +89,8 @@ impl MinionConfig {
             module_cache_bytes: settings.megabytes("module_cache_mb", 512)?,
             file_cache_bytes: settings.megabytes("file_cache_mb", 4096)?,
             compiled_cache: settings.or("compiled_cache_dir", folders.cache.join("compiled"))?,
+            returners: settings.with("return", names)?.unwrap_or_default(),
+            returner_queue_bytes: settings.megabytes("returner_queue_mb", 256)?,
             common: Common::read(settings, folders)?,
         })
     }
@@ -90,35 +99,32 @@ impl MinionConfig {
         self.common.folders.pki.join("minion.key")
     }
 
-    /// The key of the master that this minion met first.
-    pub fn pinned_master_file(&self) -> PathBuf {
-        self.common.folders.pki.join("minion_master.key.pub")
+    pub fn device_key_file(&self, id: &MinionId) -> PathBuf {
+        self.common.folders.pki.join("devices").join(id.as_str()).join("minion.key")
+    }
+
+    /// The key of the master that this minion met there first.
+    pub fn pinned_master_file(&self, master: &MasterAddress) -> PathBuf {
+        self.common.folders.pki.join(match self.masters.entries() {
+            [_] => "minion_master.key.pub".to_owned(),
+            _ => format!("masters/{}.key.pub", master.label()),
+        })
+    }
+
+    pub fn module_set_file(&self, state: &Path, master: &MasterAddress) -> PathBuf {
+        state.join(match self.masters.entries() {
+            [_] => "module-set".to_owned(),
+            _ => format!("module-set.{}", master.label()),
+        })
     }
 }
 
-impl MasterAddress {
-    /// Takes `host`, `host:port`, an IPv6 address, or `[address]:port`.
-    fn parse(value: &Value, default_port: u16) -> Result<Self, String> {
-        let text = match value {
-            Value::Str(text) => text,
-            Value::List(one) if one.len() == 1 => return Self::parse(&one[0], default_port),
-            Value::List(_) => return Err("a minion has one master; name one".to_owned()),
-            other => {
-                return Err(format!("expected a host's name or address, found {}", other.kind()));
-            }
-        };
-        let (host, port) = match text.rsplit_once(':') {
-            Some((host, port)) if text.parse::<Ipv6Addr>().is_err() && !port.ends_with(']') => {
-                (host, port.parse().map_err(|_| format!("{port:?} is no port"))?)
-            }
-            _ => (text.as_str(), default_port),
-        };
-        Ok(Self { host: host.trim_matches(['[', ']']).to_owned(), port })
+/// A list, or text with commas.
+fn names(value: &Value) -> Result<Vec<String>, String> {
+    let mut names = Vec::new();
+    for item in value.as_list().unwrap_or(std::slice::from_ref(value)) {
+        let text = item.as_str().ok_or_else(|| format!("expected names, found {}", item.kind()))?;
+        names.extend(text.split(',').map(str::trim).filter(|name| !name.is_empty()));
     }
-}
-
-impl Display for MasterAddress {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "{} (port {})", self.host, self.port)
-    }
+    Ok(names.into_iter().map(str::to_owned).collect())
 }

@@ -15,6 +15,9 @@ use crate::Error;
 const MAX_INCLUDE_DEPTH: usize = 8;
 const MAX_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 
+/// Options of returners are under these keys, or have a dot in their name.
+const RETURNERS: &[&str] = &["alternative", "http", "rawfile_json", "redis", "returner", "syslog"];
+
 pub(crate) struct Settings {
     main_file: PathBuf,
     values: Map,
@@ -130,6 +133,11 @@ impl Settings {
         Ok(u64::from(self.or(key, default)?) << 20)
     }
 
+    /// For options that are read elsewhere, or that ask for what Brine does anyway.
+    pub fn allow(&mut self, keys: &[&str]) {
+        self.asked_for.extend(keys.iter().map(|key| (*key).to_owned()));
+    }
+
     pub fn error(&self, key: &str, problem: impl Display) -> Error {
         Error::Option {
             file: self.files.get(key).unwrap_or(&self.main_file).clone(),
@@ -141,6 +149,7 @@ impl Settings {
     /// The options that nothing has asked for.
     pub fn unknown(&self) -> Vec<Error> {
         let keys = self.files.keys().filter(|key| !self.asked_for.contains(*key));
+        let keys = keys.filter(|key| !key.contains('.') && !RETURNERS.contains(&key.as_str()));
         let remark = |key: &String| {
             let known = self.asked_for.iter().map(String::as_str);
             let hint =

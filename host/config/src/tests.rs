@@ -25,7 +25,7 @@ fn drop_ins_override_and_merge() {
     ]);
     let config = MinionConfig::load(etc.path()).unwrap();
     assert_eq!(config.id.unwrap().as_str(), "42");
-    assert_eq!(config.master, MasterAddress { host: "::1".into(), port: 9000 });
+    assert_eq!(config.masters.first().address, MasterAddress { host: "::1".into(), port: 9000 });
     assert_eq!(config.grains.len(), 2);
     assert_eq!(config.common.folders.cache.to_str(), Some("/scratch/cache"));
 }
@@ -45,6 +45,30 @@ fn a_wrong_value_names_its_file_and_key() {
         let error = MasterConfig::load(etc.path()).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn a_mistake_among_masters_or_devices_is_named() {
+    for (content, expected) in [
+        ("master: a, b", "write several as [a, b]"),
+        ("master: [a, 'a:4506']", "a (port 4506) is listed twice"),
+        ("master: []", "list from 1 to 16 masters"),
+        ("master: [a, b]\nmaster_finger: [x]", "one for each of the 2 masters"),
+        ("master_type: func", "supports `str` and `failover`"),
+        ("proxy: {ids: a}", "proxy: ids: expected a list, found a string"),
+        ("proxy: {ids: [a, ../b]}", "proxy: ids: entry 2 is no minion id"),
+    ] {
+        let error = ProxyConfig::load(folder(&[("proxy", content)]).path()).err().unwrap();
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_proxy_reads_its_own_file_however_it_was_saved() {
+    let content = "\u{feff}id: a\r\nproxy:\r\n  ids: [b, 7, a]\r\nreturn: x, y";
+    let config = ProxyConfig::load(folder(&[("proxy", content)]).path()).unwrap();
+    assert_eq!(Vec::from_iter(config.devices.iter().map(|id| id.as_str())), ["7", "a", "b"]);
+    assert_eq!(config.minion.returners, ["x", "y"]);
 }
 
 #[test]

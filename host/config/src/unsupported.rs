@@ -8,7 +8,7 @@ use crate::settings::Settings;
 
 const RESTRICTS: &str = "ignoring it would allow more than you meant to";
 const CHANGES_DATA: &str = "ignoring it would change the pillar or files that minions get";
-const CHANGES_LINK: &str = "minions reach one master, over ZeroMQ";
+const CHANGES_LINK: &str = "minions reach their masters over ZeroMQ";
 
 /// Each option, why it matters, and the values that ask for what Brine does anyway.
 const OPTIONS: &[(&str, &str, &[&str])] = &[
@@ -44,7 +44,6 @@ const OPTIONS: &[(&str, &str, &[&str])] = &[
     ("pillarenv_from_saltenv", CHANGES_DATA, &[]),
     ("renderer", CHANGES_DATA, &["jinja|yaml", "jinja | yaml", "yaml_jinja"]),
     ("svnfs_remotes", CHANGES_DATA, &[]),
-    ("master_type", CHANGES_LINK, &["str"]),
     ("transport", CHANGES_LINK, &["zeromq"]),
 ];
 

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
@@ -15,6 +14,7 @@ use brine_engine::Listing;
 use brine_model::private;
 use brine_protocol::link::{FileInfo, FileRequest, Request, Response};
 use brine_registry::Digest;
+use brine_value::{Map, from_value};
 use futures::TryStreamExt;
 
 use crate::source::{Source, SourceError};
@@ -22,36 +22,51 @@ use crate::source::{Source, SourceError};
 pub struct FileCache {
     folder: PathBuf,
     limit_bytes: u64,
-    source: Arc<dyn Source>,
 }
 
 impl FileCache {
-    pub fn new(config: &MinionConfig, source: Arc<dyn Source>) -> Self {
+    pub fn new(config: &MinionConfig) -> Self {
         Self {
             folder: config.common.folders.cache.join("by-hash"),
             limit_bytes: config.file_cache_bytes,
-            source,
         }
     }
 
-    pub async fn list(&self, environment: String, prefix: String) -> Result<Listing> {
-        match self.source.ask(Request::Files(FileRequest::List { environment, prefix })).await? {
+    pub async fn settings(source: &dyn Source) -> Result<Map> {
+        match source.ask(Request::FileSettings).await? {
+            Response::Value(settings) => Ok(from_value(settings.unpack()?)?),
+            _ => Err(SourceError::Unexpected.into()),
+        }
+    }
+
+    pub async fn list(source: &dyn Source, environment: String, prefix: String) -> Result<Listing> {
+        match source.ask(Request::Files(FileRequest::List { environment, prefix })).await? {
             Response::Files { files, directories } => Ok(Listing { files, directories }),
             _ => Err(SourceError::Unexpected.into()),
         }
     }
 
-    pub async fn describe(&self, environment: &str, path: &str) -> Result<Option<FileInfo>> {
+    pub async fn describe(
+        source: &dyn Source,
+        environment: &str,
+        path: &str,
+    ) -> Result<Option<FileInfo>> {
         let request =
             FileRequest::Describe { environment: environment.to_owned(), path: path.to_owned() };
-        match self.source.ask(Request::Files(request)).await? {
+        match source.ask(Request::Files(request)).await? {
             Response::File(found) => Ok(found),
             _ => Err(SourceError::Unexpected.into()),
         }
     }
 
     /// Where a copy with exactly the described content is.
-    pub async fn fetch(&self, environment: &str, path: &str, file: FileInfo) -> Result<PathBuf> {
+    pub async fn fetch(
+        &self,
+        source: &(dyn Source + 'static),
+        environment: &str,
+        path: &str,
+        file: FileInfo,
+    ) -> Result<PathBuf> {
         let name = file.digest.to_hex();
         let cached = self.folder.join(&name);
         if has_digest(&cached, file.digest) {
@@ -76,7 +91,7 @@ impl FileCache {
                 offset,
             })
         };
-        let mut chunks = pin!(self.source.chunks(file.size, request));
+        let mut chunks = pin!(source.chunks(file.size, request));
         while let Some(chunk) = chunks.try_next().await? {
             partial.write_all(&chunk)?;
         }

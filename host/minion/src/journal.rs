@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_model::{JobId, private};
-use brine_protocol::Outcome;
+use brine_protocol::{Outcome, Packed};
 use brine_value::{from_msgpack, to_msgpack};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,12 @@ pub struct Entry {
     pub stage: Stage,
     /// How long the job could still arrive again. A span, since a reboot resets the clock.
     pub remember_for: Duration,
+    /// The masters that have sent the job, and have not stored its outcome.
+    #[serde(default)]
+    pub owed: Vec<String>,
+    /// Sealed, and only until the outcome is in their queue.
+    #[serde(default)]
+    pub returners: Option<Packed>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +38,12 @@ pub enum Stage {
     Ended(Arc<Outcome>),
     /// A master has the outcome.
     Stored,
+}
+
+impl Entry {
+    pub fn new(stage: Stage, remember_for: Duration) -> Self {
+        Self { stage, remember_for, owed: Vec::new(), returners: None }
+    }
 }
 
 impl Journal {
@@ -49,12 +61,16 @@ impl Journal {
                 std::fs::remove_file(file.path())?;
             } else if let Ok(id) = name.parse() {
                 // Whatever happened to a damaged entry's job, it must not run again.
-                let damaged =
-                    Entry { stage: Stage::Accepted, remember_for: Duration::from_hours(24) };
+                let damaged = Entry::new(Stage::Accepted, Duration::from_hours(24));
                 entries.push((id, from_msgpack(&std::fs::read(file.path())?).unwrap_or(damaged)));
             }
         }
         Ok(entries)
+    }
+
+    pub async fn read(&self, id: JobId) -> anyhow::Result<Entry> {
+        let path = self.path(id);
+        unblock(move || anyhow::Ok(from_msgpack(&std::fs::read(path)?)?)).await
     }
 
     pub async fn write(&self, id: JobId, entry: Entry) -> anyhow::Result<()> {

@@ -1,24 +1,35 @@
-//! The host that runs jobs: as a [`Minion`], or inside one command ([`call`]).
+//! The host that runs jobs: as a [`Minion`] or a [`Proxy`], or inside one command ([`call`],
+//! [`standalone`]).
 //!
-//! Both are one [`Runtime`](runtime::Runtime) over a different [`Source`](source::Source) of
-//! pillar, files and modules. It holds no module logic, and knows nothing of the master's insides.
+//! A process has one [`Platform`](platform::Platform), and a [`Runtime`](runtime::Runtime) for each
+//! identity, over a [`Source`] of pillar, files and modules for each master. It holds no module
+//! logic, and knows nothing of the master's insides.
 
 pub mod call;
 mod daemon;
+mod device;
 mod execute;
-mod facts;
 mod files;
 mod grains;
-mod journal;
+pub mod journal;
 mod library;
-mod link;
+pub mod link;
 mod local;
+mod locks;
+mod mine;
+mod platform;
+mod returns;
 mod running;
 mod runtime;
 mod source;
+pub mod standalone;
+mod timers;
+mod upstream;
 
-pub use daemon::Minion;
-pub use runtime::COMPILE_COMMAND;
+pub use call::local_job;
+pub use daemon::{Minion, Proxy};
+pub use platform::{COMPILE_COMMAND, DEVICE_JOBS_AT_ONCE};
+pub use source::{Source, SourceError};
 
 /// Runs what may block off the thread that carries the session.
 async fn unblock<T: Send + 'static, E: Into<anyhow::Error> + Send + 'static>(

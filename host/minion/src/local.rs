@@ -1,81 +1,71 @@
 //! This machine as the source of pillar, files and modules.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use brine_config::MinionConfig;
-use brine_model::{MinionId, Shared};
+use brine_config::Common;
+use brine_model::Shared;
 use brine_protocol::Packed;
 use brine_protocol::link::{CHUNK_BYTES, Request, Response};
-use brine_registry::catalog::Subject;
-use brine_registry::{Catalog, Component, Digest, Interfaces, Modules, SigningKey};
-use brine_roots::{PillarSource, Roots};
+use brine_registry::{Digest, Modules};
+use brine_roots::Roots;
 use brine_value::Value;
 use futures::future::BoxFuture;
 
 use crate::source::{Source, SourceError};
 
-pub struct Local {
-    id: MinionId,
+/// What a master would work out for one identity. It is asked again when the grains change.
+pub trait Describe: Send + Sync {
+    fn pillar(&self, grains: &Value) -> Result<Arc<Value>>;
+    fn modules(&self, grains: &Value) -> Result<Arc<Modules>>;
+}
+
+/// What is the same for every identity.
+pub struct Stock {
     files: Roots,
-    pillar: PillarSource,
-    pillarenv: Option<String>,
-    grains: Shared<Value>,
-    components: HashMap<Digest, Component>,
-    modules: Arc<Modules>,
+    file_settings: Value,
+    component: Box<dyn Fn(Digest) -> Option<Vec<u8>> + Send + Sync>,
+}
+
+pub struct Local {
+    stock: Arc<Stock>,
+    description: Arc<dyn Describe>,
+    grains: Shared<Arc<Value>>,
+}
+
+impl Stock {
+    pub fn new(
+        config: &Common,
+        component: impl Fn(Digest) -> Option<Vec<u8>> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let (files, file_settings) = (config.files(), config.file_settings());
+        Arc::new(Self { files, file_settings, component: Box::new(component) })
+    }
 }
 
 impl Local {
-    /// Each component is signed with `key` and granted what it requests. A later one takes the
-    /// place of an earlier one of its name.
-    pub fn new(
-        id: MinionId,
-        config: &MinionConfig,
-        components: Vec<Component>,
-        key: &SigningKey,
-    ) -> Self {
-        let catalog = Catalog::of_bundled(&components, key);
-        let interfaces = Interfaces::of_this_host();
-        let modules = catalog.modules_for(&Subject::untargeted(id.as_str(), &interfaces));
-        Self {
-            files: config.common.files(),
-            pillar: config.common.pillar(),
-            pillarenv: config.common.sources.pillarenv.clone(),
-            grains: Shared::default(),
-            components: components
-                .into_iter()
-                .map(|component| (component.digest(), component))
-                .collect(),
-            modules: Arc::new(modules),
-            id,
-        }
+    pub fn new(stock: Arc<Stock>, description: Arc<dyn Describe>, grains: Arc<Value>) -> Self {
+        Self { stock, description, grains: Shared::new(grains) }
     }
 
-    /// It blocks, which holds up nothing: the command runs one job.
+    /// It blocks, which holds up no session: a command has none.
     fn answer(&self, request: Request) -> Result<Response> {
+        let grains = self.grains.lock().clone();
         Ok(match request {
-            Request::Return(..) => bail!("there is no master to store a result"),
             Request::Grains(grains) => {
-                *self.grains.lock() = grains.unpack()?;
+                *self.grains.lock() = Arc::new(grains.unpack()?);
                 Response::Stored
             }
-            Request::Pillar => {
-                let pillar = self.pillar.compile(
-                    self.id.as_str(),
-                    &self.grains.lock(),
-                    self.pillarenv.as_deref(),
-                )?;
-                Response::Pillar(Packed::new(&pillar))
-            }
-            Request::Modules => Response::Modules(self.modules.clone()),
+            Request::Pillar => Response::Pillar(Packed::new(&*self.description.pillar(&grains)?)),
+            Request::Modules => Response::Modules(self.description.modules(&grains)?),
             Request::ModuleChunk { digest, offset } => {
-                let bytes = self.components.get(&digest).context("no such module")?.bytes();
+                let bytes = (self.stock.component)(digest).context("no such module")?;
                 let rest = bytes.get(usize::try_from(offset)?..).unwrap_or_default();
                 Response::Chunk(rest[..rest.len().min(CHUNK_BYTES)].to_vec().into())
             }
-            Request::Files(request) => request.answer_from(&self.files)?,
-            _ => bail!("there is no master"),
+            Request::Files(request) => request.answer_from(&self.stock.files)?,
+            Request::FileSettings => Response::Value(Packed::new(&self.stock.file_settings)),
+            _ => bail!("this needs a master, and the command runs without one"),
         })
     }
 }
@@ -85,5 +75,9 @@ impl Source for Local {
         Box::pin(async {
             self.answer(request).map_err(|error| SourceError::Refused(format!("{error:#}")))
         })
+    }
+
+    fn is_reachable(&self) -> bool {
+        true
     }
 }

@@ -1,7 +1,6 @@
 //! The jobs that are running or waiting for their turn.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -31,10 +30,10 @@ pub struct Place<'a> {
 }
 
 impl Running {
-    pub fn new(at_once: NonZeroUsize) -> Self {
+    pub fn new(at_once: usize) -> Self {
         Self {
             jobs: Shared::default(),
-            ordinary: Semaphore::new(at_once.get().min(Semaphore::MAX_PERMITS)),
+            ordinary: Semaphore::new(at_once.min(Semaphore::MAX_PERMITS)),
             immediate: Semaphore::new(IMMEDIATE_LANE),
         }
     }
@@ -47,7 +46,7 @@ impl Running {
         Place { running: self, status }
     }
 
-    pub fn list_except(&self, own: JobId) -> Vec<brine_engine::Job> {
+    pub fn list_except(&self, own: Option<JobId>) -> Vec<brine_engine::Job> {
         let describe = |status: &Arc<Status>| {
             let record = &status.record;
             brine_engine::Job {
@@ -60,7 +59,12 @@ impl Running {
                 queued: status.queued.load(Ordering::Relaxed),
             }
         };
-        self.jobs.lock().values().filter(|status| status.record.id != own).map(describe).collect()
+        self.jobs
+            .lock()
+            .values()
+            .filter(|status| Some(status.record.id) != own)
+            .map(describe)
+            .collect()
     }
 
     pub fn kill(&self, jid: Jid) -> bool {

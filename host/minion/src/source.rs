@@ -12,6 +12,9 @@ const CHUNK_WINDOW: usize = 4;
 
 pub trait Source: Send + Sync {
     fn ask(&self, request: Request) -> BoxFuture<'_, Result<Response, SourceError>>;
+
+    /// Whether a request would leave at once.
+    fn is_reachable(&self) -> bool;
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -3,34 +3,42 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context as _;
 use brine_engine::{
-    Description, ErrorKind, Host, HostError, Job, Listing, Reply, Scope, Stale, Urgency,
+    Answer, Description, ErrorKind, Host, HostError, Job, Listing, MasterRequest, Reply, Scope,
+    Stale, Urgency,
 };
 use brine_manifest::Manifest;
 use brine_model::{Argument, Call};
 use brine_protocol::link::FileInfo;
-use brine_value::{Map, Value};
-use futures::future::BoxFuture;
+use brine_value::{Map, Value, from_value};
 
+use super::device::DRIVER;
 use super::{Context, Fault};
-use crate::library::Shelf;
+use crate::files::FileCache;
+use crate::grains::Change;
+use crate::timers::Timers;
 
 const MAX_CALL_DEPTH: usize = 8;
-
-type Answer<'a, T> = BoxFuture<'a, Result<T, HostError>>;
 
 impl Host for Context {
     fn id(&self) -> &str {
         self.runtime.id.as_str()
     }
 
+    fn acts_for_device(&self) -> bool {
+        self.runtime.device.is_some()
+    }
+
     fn facts(&self, scope: Scope) -> Answer<'_, Arc<Value>> {
-        let facts = &self.runtime.facts;
         answer(async move {
             match scope {
-                Scope::Grains => Ok(facts.grains()),
-                Scope::Pillar => facts.pillar().await,
-                Scope::Config => Ok(facts.config.clone()),
+                Scope::Grains => {
+                    self.need_device_grains(false).await.map_err(HostError::from)?;
+                    Ok(self.runtime.grains.current())
+                }
+                Scope::Pillar => self.overlaid_pillar().await,
+                Scope::Config => Ok(self.runtime.options()),
             }
         })
     }
@@ -45,19 +53,16 @@ impl Host for Context {
                 let message = format!("calls between modules go deeper than {MAX_CALL_DEPTH}");
                 return Err(HostError::new(ErrorKind::TooLarge, message));
             }
-            let reply = async { self.invoke(self.find(&call).await?, &call).await };
-            reply.await.map_err(|fault| match fault {
-                Fault::NotAvailable(message) => HostError::new(ErrorKind::NotFound, message),
-                Fault::Failed(message) => HostError::new(ErrorKind::Other, message),
-                arguments @ Fault::Arguments { .. } => {
-                    HostError::new(ErrorKind::Invalid, arguments)
-                }
-            })
+            Ok(self.invoke(self.find(&call).await?, &call).await?)
         })
     }
 
+    fn fileserver_settings(&self) -> Answer<'_, Map> {
+        answer(FileCache::settings(&*self.upstream.source))
+    }
+
     fn list_files(&self, environment: String, prefix: String) -> Answer<'_, Listing> {
-        answer(self.runtime.files.list(environment, prefix))
+        answer(FileCache::list(&*self.upstream.source, environment, prefix))
     }
 
     fn describe_file(&self, environment: String, path: String) -> Answer<'_, Description> {
@@ -70,12 +75,16 @@ impl Host for Context {
     fn cache_file(&self, environment: String, path: String) -> Answer<'_, PathBuf> {
         answer(async move {
             let file = self.served_file(&environment, &path).await?;
-            self.runtime.files.fetch(&environment, &path, file).await
+            self.runtime
+                .platform
+                .files
+                .fetch(&*self.upstream.source, &environment, &path, file)
+                .await
         })
     }
 
     fn jobs(&self) -> Vec<Job> {
-        self.runtime.running.list_except(self.job)
+        self.runtime.running.list_except(self.job.id)
     }
 
     fn kill(&self, jid: &str) -> bool {
@@ -83,50 +92,102 @@ impl Host for Context {
     }
 
     fn refresh(&self, what: Stale) -> Answer<'_, ()> {
-        let runtime = &self.runtime;
+        let Self { runtime, upstream, .. } = self;
         answer(async move {
             match what {
-                Stale::Grains => runtime.facts.refresh_grains(None).await,
-                Stale::Pillar => runtime.facts.refresh_pillar().await,
+                Stale::Grains => {
+                    self.need_device_grains(true).await.map_err(HostError::from)?;
+                    runtime.refresh_grains(upstream, Change::None).await
+                }
+                Stale::Pillar => {
+                    runtime.outdate_all_but(upstream);
+                    runtime.refresh_pillar(upstream).await
+                }
                 Stale::Modules => {
-                    let latest =
-                        Shelf { modules: runtime.source.modules().await?, ..self.shelf.clone() };
-                    runtime.library.prepare_all(&latest, Urgency::Now).await
+                    let library = &runtime.platform.library;
+                    library.prepare_all(&library.renew(&self.shelf).await?, Urgency::Now).await
                 }
             }
         })
     }
 
     fn set_grain(&self, name: String, value: Option<Value>) -> Answer<'_, ()> {
-        answer(self.runtime.facts.refresh_grains(Some((name, value))))
+        answer(self.runtime.refresh_grains(&self.upstream, Change::Set(name, value)))
     }
 
     fn modules(&self) -> Vec<String> {
-        let trusted = self
-            .shelf
-            .modules
-            .entries
-            .iter()
-            .filter(|(name, entry)| self.shelf.check(name, entry).is_ok());
+        let entries = self.shelf.modules().entries.iter();
+        let trusted = entries.filter(|(name, entry)| self.shelf.check(name, entry).is_ok());
         trusted.map(|(name, _)| name.to_string()).collect()
     }
 
     fn manifest(&self, module: String) -> Answer<'_, Manifest> {
         answer(async move {
+            if module == DRIVER && self.runtime.device.is_some() {
+                return Ok(self.driver().await.map_err(HostError::from)?.module.manifest().clone());
+            }
             let missing = || {
                 HostError::new(ErrorKind::NotFound, format_args!("there is no module {module:?}"))
             };
-            let (name, entry) =
-                self.shelf.modules.entries.get_key_value(&*module).ok_or_else(missing)?;
-            self.runtime.library.manifest(&self.shelf, name, entry).await
+            let (name, entry) = self.shelf.get(&module).ok_or_else(missing)?;
+            self.runtime.platform.library.manifest(&self.shelf, name, entry).await
         })
+    }
+
+    fn schedule(&self) -> Answer<'_, Map> {
+        answer(async move {
+            let pillar = self.runtime.pillar(&self.upstream).await?;
+            Ok(from_value(self.timers()?.schedule(&self.runtime.options(), Some(&pillar))?)?)
+        })
+    }
+
+    fn set_schedule(&self, name: String, job: Option<Value>) -> Answer<'_, ()> {
+        answer(async move {
+            let pillar = self.runtime.pillar(&self.upstream).await?;
+            self.timers()?.set_schedule(&self.runtime.options(), Some(&pillar), &name, job).await
+        })
+    }
+
+    fn backlog(&self) -> Answer<'_, Map> {
+        let spool = self.runtime.spool.get();
+        answer(async move {
+            Ok(spool.context("ask the running minion: it has the returners' queue")?.backlog())
+        })
+    }
+
+    fn overlay_pillar(&self, pillar: Map) -> Answer<'_, ()> {
+        self.lay_over_pillar(pillar);
+        answer(async { Ok(()) })
+    }
+
+    fn lock(&self, name: String, wait: bool) -> Answer<'_, Option<String>> {
+        answer(self.take_lock(name, wait))
+    }
+
+    fn ask_master(&self, request: MasterRequest) -> Answer<'_, Value> {
+        answer(self.relay(request))
+    }
+}
+
+impl From<Fault> for HostError {
+    fn from(fault: Fault) -> Self {
+        let kind = match fault {
+            Fault::NotAvailable(_) => ErrorKind::NotFound,
+            Fault::Arguments(_) => ErrorKind::Invalid,
+            Fault::Failed(_) => ErrorKind::Other,
+        };
+        Self::new(kind, fault.message())
     }
 }
 
 impl Context {
+    fn timers(&self) -> anyhow::Result<&Timers> {
+        self.runtime.timers.as_ref().context("`brine sproxy` keeps no schedule; use `brine proxy`")
+    }
+
     async fn served_file(&self, environment: &str, path: &str) -> anyhow::Result<FileInfo> {
         let message = format!("salt://{path} was not found in the environment '{environment}'");
-        let found = self.runtime.files.describe(environment, path).await?;
+        let found = FileCache::describe(&*self.upstream.source, environment, path).await?;
         Ok(found.ok_or(HostError::new(ErrorKind::NotFound, message))?)
     }
 }

@@ -4,6 +4,7 @@
 mod hardware;
 mod network;
 mod os;
+mod store;
 
 use std::path::Path;
 
@@ -11,21 +12,33 @@ use brine_value::{Map, map};
 use nix::unistd::{Group, User, getegid, geteuid};
 
 pub use network::fqdn;
+pub use store::{Change, Grains};
 
-pub fn core() -> Map {
-    let mut grains = process();
-    grains.extend([os::grains(), hardware::grains(), network::grains()].into_iter().flatten());
+fn of_machine() -> Map {
+    let parts = [release(), process(), os::grains(), hardware::grains(), network::grains()];
+    parts.into_iter().flatten().collect()
+}
+
+/// Nothing here describes the machine that serves the device. A driver's grains outrank these.
+fn of_any_device() -> Map {
+    let mut grains = release();
+    grains.extend(map! { "kernel" => "proxy", "os" => "proxy", "os_family" => "proxy" });
     grains
+}
+
+fn release() -> Map {
+    map! {
+        "brineversion" => brine_protocol::RELEASE,
+        // The Salt whose behaviour Brine follows, since formulas branch on these.
+        "saltversion" => "3008.4",
+        "saltversioninfo" => vec![3008, 4],
+    }
 }
 
 fn process() -> Map {
     let (uid, gid) = (geteuid(), getegid());
     let variable = |name, default: &str| std::env::var(name).unwrap_or(default.to_owned());
     map! {
-        "brineversion" => brine_protocol::RELEASE,
-        // The Salt whose behaviour Brine follows, since formulas branch on these.
-        "saltversion" => "3008.4",
-        "saltversioninfo" => vec![3008, 4],
         "pid" => std::process::id(),
         "uid" => uid.as_raw(),
         "gid" => gid.as_raw(),

@@ -2,26 +2,22 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use brine_config::MinionConfig;
-use brine_model::{BootTime, JobId, MinionId};
-use brine_protocol::Packed;
+use anyhow::{Context, Result, bail, ensure};
+use brine_model::{BootTime, MinionId};
 use brine_protocol::link::{
     Admission, FromMinion, Hello, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Ready, Role, ToMinion,
     Welcome,
 };
-use brine_registry::{Interfaces, SetLabel};
 use brine_wire::client::Dealer;
 use brine_wire::{Channel, Identity, PublicKey};
+use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until, timeout};
 
-use super::Outbox;
-use crate::runtime::Runtime;
+use super::{Outbox, Publications, Route};
 
 pub const CONNECT_TIME: Duration = Duration::from_secs(10);
 
@@ -41,11 +37,22 @@ impl Session {
     /// A minion waits here for as long as its key is unaccepted; a caller does not.
     pub async fn open(
         id: &MinionId,
-        config: &MinionConfig,
+        route: &Route,
         identity: &Identity,
         role: Role,
     ) -> Result<Self> {
-        let (dealer, address) = dial(config).await?;
+        Self::open_or_leave(id, route, identity, role, || role != Role::Caller).await
+    }
+
+    /// `may_wait` is asked if the key turns out to be unaccepted.
+    pub async fn open_or_leave(
+        id: &MinionId,
+        route: &Route,
+        identity: &Identity,
+        role: Role,
+        mut may_wait: impl FnMut() -> bool,
+    ) -> Result<Self> {
+        let (dealer, address) = route.dial().await?;
         let hello = Hello {
             version: brine_protocol::VERSION,
             id: id.clone(),
@@ -53,7 +60,7 @@ impl Session {
             release: brine_protocol::RELEASE.to_owned(),
         };
         let mut master_key = None;
-        let vet = |key| vet_master(config, *master_key.insert(key));
+        let vet = |key| route.vet(*master_key.insert(key));
         let handshake = timeout(CONNECT_TIME, brine_wire::connect(dealer, identity, vet, &hello));
         let mut channel = handshake.await.context("it does not answer as a Brine master")??;
         let master_key = master_key.context("it showed no key")?;
@@ -73,7 +80,7 @@ impl Session {
                         "the key of {id} ({}) is not accepted yet; on the master, run `brine key -a {id}`",
                         identity.public().fingerprint()
                     );
-                    ensure!(role == Role::Minion, waiting);
+                    ensure!(may_wait(), waiting);
                     if patience.replace(interval(heartbeat) * MISSED_HEARTBEATS).is_none() {
                         tracing::warn!("Waiting: {waiting}");
                     }
@@ -83,25 +90,22 @@ impl Session {
         }
     }
 
-    pub fn publish_address(&self, config: &MinionConfig) -> SocketAddr {
-        SocketAddr::new(self.address.ip(), config.publish_port.unwrap_or(self.welcome.publish_port))
+    pub async fn subscribe(&mut self, route: &Route) -> Result<Publications> {
+        Publications::subscribe(self.publish_address(route), &self.welcome).await
     }
 
-    pub fn introduce(
-        &mut self,
-        runtime: &Runtime,
-        held_set: Option<SetLabel>,
-        jobs: Vec<JobId>,
-    ) -> Result<()> {
-        Ok(self.channel.send(&FromMinion::Ready(Box::new(Ready {
-            clock: BootTime::now(),
-            grains: Packed::new(&runtime.facts.grains()),
-            pillarenv: runtime.config.common.sources.pillarenv.clone(),
-            interfaces: Interfaces::of_this_host(),
-            held_set,
-            jobs,
-            resumed: false,
-        })))?)
+    /// For a caller, which cannot subscribe.
+    pub async fn reaches_publish_port(self, route: &Route) -> bool {
+        let address = self.publish_address(route);
+        matches!(timeout(CONNECT_TIME, TcpStream::connect(address)).await, Ok(Ok(_)))
+    }
+
+    fn publish_address(&self, route: &Route) -> SocketAddr {
+        SocketAddr::new(self.address.ip(), route.publish_port.unwrap_or(self.welcome.publish_port))
+    }
+
+    pub fn introduce(&mut self, ready: Ready) -> Result<()> {
+        Ok(self.channel.send(&FromMinion::Ready(Box::new(ready)))?)
     }
 
     /// Carries the outbox's requests until the session ends.
@@ -119,6 +123,10 @@ impl Session {
                 _ = heartbeats.tick() => self.channel.send(&FromMinion::Heartbeat(BootTime::now()))?,
                 Some(notice) = outbox.notices.recv(), if introduced => self.channel.send(&notice)?,
                 Some((request, asker)) = outbox.requests.recv(), if introduced && open.len() < MAX_OPEN_REQUESTS => {
+                    // Whoever has been told that it failed must not see it happen later.
+                    if asker.is_closed() {
+                        continue;
+                    }
                     number += 1;
                     open.insert(number, asker);
                     self.channel.send(&FromMinion::Request(number, request))?;
@@ -150,43 +158,5 @@ impl<'a> Connected<'a> {
 impl Drop for Connected<'_> {
     fn drop(&mut self) {
         self.0.send_replace(false);
-    }
-}
-
-/// Resolves the name each time, and tries each of its addresses.
-async fn dial(config: &MinionConfig) -> Result<(Dealer, SocketAddr)> {
-    let addresses =
-        tokio::net::lookup_host((config.master.host.as_str(), config.master.port)).await;
-    let mut failure = anyhow!("its name has no address");
-    for address in
-        addresses.context("its name does not resolve (see `master` in the minion's config)")?
-    {
-        match timeout(CONNECT_TIME, Dealer::connect(address)).await {
-            Ok(Ok(dealer)) => return Ok((dealer, address)),
-            Ok(Err(error)) => failure = error.into(),
-            Err(_) => failure = anyhow!("{address} does not answer"),
-        }
-    }
-    Err(failure)
-}
-
-/// `master_finger` decides; without it, the key of the first master that this minion met.
-fn vet_master(config: &MinionConfig, key: PublicKey) -> Result<()> {
-    let shown = key.fingerprint();
-    if let Some(expected) = config.master_finger {
-        ensure!(
-            shown == expected,
-            "its key has the fingerprint {shown}, which is not `master_finger`"
-        );
-    }
-    let file = config.pinned_master_file();
-    match PublicKey::load(&file) {
-        Ok(pinned) if pinned == key => Ok(()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(key.save(&file)?),
-        _ if config.master_finger.is_some() => Ok(key.save(&file)?),
-        Ok(_) => {
-            bail!("its key has changed to {shown}; if that is expected, delete {}", file.display())
-        }
-        Err(error) => Err(error.into()),
     }
 }
