@@ -184,3 +184,87 @@ fn taking_a_key_away_ends_the_wait_for_its_job_and_its_place_in_a_batch() {
         assert!(command.log().contains(state), "{}", command.log());
     }
 }
+
+#[test]
+fn four_minions_show_four_states_in_text_and_json_and_late_results_can_be_looked_up() {
+    let fleet = Fleet::new();
+    let master = fleet.master("auto_accept: True");
+    let ids = ["busy", "cut", "healthy", "stopped"];
+    let [_busy, cut, _healthy, stopped] = ids.map(|id| fleet.minion(id, ""));
+    ids.iter().for_each(|id| fleet.await_minion(id));
+    fleet.brine(&["*", "cmd.run", "true"]).ok();
+    drop(stopped);
+    eventually("one to be missed", || !fleet.is_connected("stopped"));
+
+    let script = format!("grep -qa healthy /proc/$PPID/cmdline && exit; {}", fleet.gated_command());
+    let jid = fleet.start_job(&["*", "cmd.run", &script, "python_shell=True", "-t", "5"]);
+    fleet.await_runs(2);
+    // Frozen and deprived of its session, it is cut off with the job in hand.
+    cut.signal(Signal::SIGSTOP);
+    drop(master);
+    let _master = fleet.master("");
+    let expected = ["still running", "contact lost", "done", "not delivered"];
+    ids.iter().zip(expected).for_each(|(id, state)| fleet.await_state(&jid, id, state));
+    let lookup = ["run", "jobs.lookup_jid", &jid, "missing=True"];
+    let (text, json) = (fleet.brine(&lookup), fleet.brine(&[&lookup[..], &["--out=json"]].concat()));
+    for (id, state) in ids.iter().zip(expected).filter(|(_, state)| *state != "done") {
+        assert!(json.json()[id].as_str().unwrap().contains(state), "{json:?}");
+        let shown = format!("{id}:\n    Minion did not return. [No response]\n    {state}: ");
+        assert!(text.stdout.contains(&shown), "{text:?}");
+    }
+    assert_eq!(json.json()["healthy"], "");
+
+    fleet.write("go", "");
+    cut.signal(Signal::SIGCONT);
+    for late in ["busy", "cut"] {
+        fleet.await_state(&jid, late, "done");
+        assert_eq!(fleet.brine(&[&lookup[..], &["--out=json"]].concat()).json()[late], "through");
+    }
+    assert_eq!(fleet.state(&jid, "stopped"), "not delivered");
+}
+
+#[test]
+fn a_job_that_restarts_its_own_minion_still_gets_a_result() {
+    let (fleet, _master, [mut minion]) = Fleet::of(["web1"]);
+    // As a service manager that does not wait for the stop, and as one that does.
+    let waits = "; while kill -0 $PPID; do sleep 0.05; done";
+    for (then, state) in [("", "done"), (waits, "interrupted")] {
+        let script = format!("echo >> {}; kill -TERM $PPID{then}", fleet.at("runs"));
+        let jid = fleet.start_job(&["web1", "cmd.run", &script, "python_shell=True"]);
+        assert!(minion.wait().success());
+        eventually("web1 to be missed", || !fleet.is_connected("web1"));
+        minion = fleet.minion("web1", "");
+        fleet.await_state(&jid, "web1", state);
+        fleet.await_minion("web1");
+    }
+    fleet.await_runs(2);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_full_disk_on_a_minion_is_a_plain_error_until_there_is_room() {
+    let fleet = Fleet::new();
+    let _master = fleet.master("auto_accept: True");
+    fleet.configure_minion("web1", "");
+    let state = fleet.path("web1/var/lib");
+    std::fs::create_dir_all(&state).unwrap();
+    let script = r#"mount --no-mtab -t tmpfs -o size=1m none "$1"; exec "$0" minion -c web1"#;
+    let mut unshare = fleet.command("unshare");
+    unshare.args(["--mount", "--propagation=private", "sh", "-ec", script, BRINE]).arg(&state);
+    let minion = Daemon::start(&mut unshare, fleet.path("web1/log"));
+    fleet.await_minion("web1");
+    let filler = format!("/proc/{}/root{}/filler", minion.pid(), state.display());
+
+    let jid = fleet.start_job(&["web1", "cmd.run", &fleet.gated_command()]);
+    fleet.await_runs(1);
+    assert!(std::fs::write(&filler, vec![1; 2 << 20]).is_err());
+    let refused = fleet.brine(&["web1", "cmd.run", &fleet.gated_command()]).exits(1);
+    refused.says("not delivered: the minion's journal failed").says("No space left on device");
+    fleet.result("web1", &["test.ping"]);
+    fleet.write("go", "");
+    fleet.await_state(&jid, "web1", "done");
+
+    std::fs::remove_file(filler).unwrap();
+    assert_eq!(fleet.result("web1", &["cmd.run", &fleet.gated_command()]), "through");
+    fleet.await_runs(2);
+}
