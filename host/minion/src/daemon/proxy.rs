@@ -74,7 +74,7 @@ impl Proxy {
             tokio::select! {
                 () = &mut stop => break,
                 Ok(()) = self.given.changed() => {}
-                Some((id, ids)) = self.lists.1.recv() => _ = self.listed.insert(id, ids),
+                Some((id, ids)) = self.lists.1.recv() => drop(self.listed.insert(id, ids)),
                 Some(ended) = self.tasks.join_next_with_id() => {
                     self.note_end(ended);
                     while let Some(ended) = self.tasks.try_join_next_with_id() {

@@ -210,7 +210,7 @@ fn own_job(owner: &dyn Owner, call: Call) -> Job {
         functions: vec![call.function.clone()],
         arguments: Vec::new(),
     };
-    Job { record, calls: vec![call] }
+    Job::new(record, vec![call])
 }
 
 async fn ask(owner: &dyn Owner, call: Call) -> Result<Value> {
