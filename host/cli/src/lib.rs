@@ -13,6 +13,7 @@ mod module;
 mod options;
 mod program;
 mod run;
+mod sproxy;
 mod terminal;
 
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ pub fn brine() -> ExitCode {
             Program::Minion => daemon::minion(&invocation),
             Program::Module => module::main(&invocation),
             Program::Run => run::main(&invocation),
+            Program::Sproxy => sproxy::main(&invocation),
         }
     })
 }

@@ -20,6 +20,7 @@ pub enum Program {
     Minion,
     Module,
     Run,
+    Sproxy,
 }
 
 /// Each program's word after `brine`, its name in Salt, and what it is for.
@@ -29,6 +30,7 @@ pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
     (Program::Run, "run", Some("salt-run"), "Ask the master about jobs, minions and pillar"),
     (Program::Call, "call", Some("salt-call"), "Run a function on this machine"),
     (Program::Cp, "cp", Some("salt-cp"), "Copy files to minions"),
+    (Program::Sproxy, "sproxy", Some("salt-sproxy"), "Run a function on devices, with no daemon"),
     (Program::Module, "module", None, "Write, push and roll out modules"),
     (Program::Master, "master", Some("salt-master"), "Be the master"),
     (Program::Minion, "minion", Some("salt-minion"), "Be a minion"),

@@ -114,7 +114,7 @@ fn not_delivered(minion: MinionId, why: &str) -> Progress {
 }
 
 impl Size {
-    fn of(self, targets: usize) -> usize {
+    pub fn of(self, targets: usize) -> usize {
         match self {
             Self::Count(count) => count,
             Self::Percent(percent) => ((percent * targets as f64 / 100.0) as usize).max(1),

@@ -1,6 +1,7 @@
 //! `brine exec`, or just `brine TARGET FUNCTION`: Salt's `salt`.
 
 mod batch;
+mod meter;
 mod results;
 
 use std::path::Path;
@@ -17,18 +18,20 @@ use brine_value::{Value, map};
 use clap::Parser;
 use tokio::sync::mpsc;
 
-pub use results::{Results, Style};
+pub use batch::Size;
+pub use meter::Meter;
+pub use results::{RULE, Results, Style};
 
 use crate::client::{Client, NO_MATCH, refusal_kind};
 use crate::daemon::stop_signal;
 use crate::options::{ArgumentOptions, ConfigOptions, TargetOptions, duration, listing};
 use crate::program::Invocation;
 use crate::terminal::{OutputOptions, Printer, complain, say};
-use batch::{Batches, Size};
+use batch::Batches;
 
 /// Salt's exit status for a command that lacks a part.
-const INCOMPLETE: u8 = 42;
-const INTERRUPTED: u8 = 130;
+pub const INCOMPLETE: u8 = 42;
+pub const INTERRUPTED: u8 = 130;
 
 /// Run a function on minions
 #[derive(Parser)]

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use brine_model::Jid;
@@ -10,46 +9,40 @@ use brine_protocol::operator::{Progress, Report};
 use brine_protocol::{Outcome, State};
 use brine_value::{Map, Value, map};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 
+use super::Meter;
 use crate::terminal::{Printer, complain};
 
-const RULE: &str = "-------------------------------------------";
-
-/// A job gets a progress bar when it has this many targets, or has taken this long.
-const WIDE: usize = 50;
-const LONG: Duration = Duration::from_secs(1);
+pub const RULE: &str = "-------------------------------------------";
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output", about = None, long_about = None)]
 pub struct Style {
     /// Print all results together, at the end
     #[arg(short = 's', long = "static")]
-    together: bool,
+    pub together: bool,
     /// Print the job's id first, with a heading
     #[arg(short, long)]
-    verbose: bool,
+    pub verbose: bool,
     /// Print the job's id first
     #[arg(long)]
-    show_jid: bool,
+    pub show_jid: bool,
     /// End with counts of the outcomes
     #[arg(long)]
-    summary: bool,
+    pub summary: bool,
     /// Leave out minions that did not answer; they still count in the exit status
     #[arg(long)]
-    hide_timeout: bool,
+    pub hide_timeout: bool,
     /// Show the progress bar from the start
     #[arg(short, long)]
-    progress: bool,
+    pub progress: bool,
 }
 
 pub struct Results<'a> {
     printer: &'a Printer,
     style: &'a Style,
-    started: Instant,
-    bar: Option<ProgressBar>,
+    meter: Meter,
     jids: Vec<Jid>,
     targets: Option<usize>,
     ended: Vec<(String, State)>,
@@ -61,8 +54,7 @@ impl<'a> Results<'a> {
         Self {
             printer,
             style,
-            started: Instant::now(),
-            bar: None,
+            meter: Meter::new("minions", style.progress),
             jids: Vec::new(),
             targets: None,
             ended: Vec::new(),
@@ -75,26 +67,8 @@ impl<'a> Results<'a> {
         self.targets = Some(targets);
     }
 
-    /// Waits for the next step, with a bar if that is worth it. The bar draws on terminals only.
     pub async fn next(&mut self, progress: &mut mpsc::Receiver<Progress>) -> Option<Progress> {
-        if let (None, Some(targets)) = (&self.bar, self.targets) {
-            let patience =
-                if targets >= WIDE || self.style.progress { Duration::ZERO } else { LONG };
-            if let Ok(step) =
-                tokio::time::timeout_at(self.started + patience, progress.recv()).await
-            {
-                return step;
-            }
-            let style =
-                ProgressStyle::with_template("{bar:30} {pos}/{len} minions, {elapsed}").ok()?;
-            let bar = ProgressBar::new(targets as u64)
-                .with_style(style)
-                .with_position(self.ended.len() as u64);
-            self.bar
-                .insert(bar.with_elapsed(self.started.elapsed()))
-                .enable_steady_tick(Duration::from_millis(200));
-        }
-        progress.recv().await
+        self.meter.during(self.targets, progress.recv()).await
     }
 
     pub fn record(&mut self, step: Progress) -> Result<()> {
@@ -110,14 +84,14 @@ impl<'a> Results<'a> {
             }
             Progress::Report(Report { minion, outcome }) => {
                 self.ended.push((minion.to_string(), outcome.state));
-                self.bar.iter().for_each(|bar| bar.inc(1));
+                self.meter.count();
                 if self.style.hide_timeout && !outcome.state.is_answer() {
                     return Ok(());
                 }
                 let result = map! { minion.as_str() => Self::shown(&outcome) };
                 match self.style.together {
                     true => self.held.extend(result),
-                    false => self.above_bar(|| {
+                    false => self.meter.above(|| {
                         self.printer.print(&result.into(), outcome.state != State::Done)
                     })?,
                 }
@@ -138,7 +112,7 @@ impl<'a> Results<'a> {
     }
 
     pub fn remark(&self, line: impl Display) {
-        self.above_bar(|| self.printer.remark(line));
+        self.meter.above(|| self.printer.remark(line));
     }
 
     /// The exit status is 0 only if every target is done.
@@ -168,7 +142,7 @@ impl<'a> Results<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.bar.take().iter().for_each(ProgressBar::finish_and_clear);
+        self.meter.clear();
         if !self.style.together || self.ended.is_empty() {
             return Ok(());
         }
@@ -205,12 +179,5 @@ impl<'a> Results<'a> {
         }
         lines.push(RULE.to_owned());
         lines.join("\n")
-    }
-
-    fn above_bar<T>(&self, print: impl FnOnce() -> T) -> T {
-        match &self.bar {
-            Some(bar) => bar.suspend(print),
-            None => print(),
-        }
     }
 }

@@ -21,6 +21,13 @@ mod probe {
         value
     }
 
+    /// Be a beacon that reports how often it has been polled.
+    pub fn beacon(config: Map, memory: Option<u32>) -> Map {
+        let polls = memory.unwrap_or(0) + 1;
+        let event = map! { "tag" => "polled", "polls" => polls, "config" => config };
+        map! { "events" => vec![event], "memory" => polls }
+    }
+
     /// Fail with the message.
     pub fn fail(message: &str) -> Result<()> {
         bail!("{message}")
