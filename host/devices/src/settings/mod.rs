@@ -21,8 +21,17 @@ const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 const HOST: &[&str] = &["host", "hostname", "fqdn", "ip", "vcenter"];
 const USERNAME: &[&str] = &["username", "user"];
 /// An option with one of these in its name is kept from the driver.
-const CONFIDENTIAL: [&str; 8] =
-    ["pass", "pwd", "secret", "token", "key", "community", "credential", "jump_host"];
+const CONFIDENTIAL: [&str; 9] = [
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "community",
+    "credential",
+    "jump_host",
+    "known_hosts",
+];
 
 #[derive(Clone, PartialEq)]
 pub struct Settings {
