@@ -16,10 +16,12 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use brine_value::{Map, Value};
 
 pub use error::{Error, Place};
-pub use pipeline::{Document, Format, render_data};
+pub use pipeline::{Document, Format, render_data, render_with};
 
 use eval::{Evaluator, Output};
 use options::Whitespace;
@@ -63,6 +65,16 @@ pub trait Host {
     /// cost, so a host that has a clock should fail here once the rendering is overdue.
     fn check_time(&self) -> Result<(), String> {
         Ok(())
+    }
+
+    /// Bytes that are fit for a key, for `random` and its kin.
+    fn random(&mut self) -> Result<[u8; 32], String> {
+        Err("there is no source of randomness here".into())
+    }
+
+    /// The time since 1970, for `strftime`.
+    fn now(&self) -> Result<Duration, String> {
+        Err("there is no clock here".into())
     }
 
     /// Decrypts one armoured PGP message, for the `gpg` renderer.

@@ -14,12 +14,29 @@ pub fn render_data(
     context: &Context,
     host: &mut dyn Host,
 ) -> Result<Document, Error> {
+    let document = render_with("jinja|yaml", name, source, context, host)?;
+    match document.is_data {
+        true => Ok(document),
+        false => {
+            Err(Error::new(name, 1, "the `#!` line needs `yaml` or `json`, as in `#!jinja|yaml`"))
+        }
+    }
+}
+
+/// As [`render_data`], with other `default` renderers. If none of them reads data, there is only text.
+pub fn render_with(
+    default: &str,
+    name: &str,
+    source: &str,
+    context: &Context,
+    host: &mut dyn Host,
+) -> Result<Document, Error> {
     let text = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let renderers = renderers(&text).map_err(|message| Error::new(name, 1, message))?;
-    let mut document = Document { data: Value::Null, name: name.to_owned(), text, rendered: None };
-    let mut is_data = false;
+    let renderers = renderers(&text, default).map_err(|message| Error::new(name, 1, message))?;
+    let mut document =
+        Document { data: Value::Null, name: name.to_owned(), text, rendered: None, is_data: false };
     for renderer in renderers {
-        match (renderer, is_data) {
+        match (renderer, document.is_data) {
             (Renderer::Jinja, false) => {
                 let rendered = render(name, &document.text, context, host)?;
                 document.text = rendered.text().to_owned();
@@ -29,20 +46,13 @@ pub fn render_data(
                 document.data = format
                     .load(&document.text)
                     .map_err(|(line, message)| document.error_at(line, message))?;
-                is_data = true;
+                document.is_data = true;
             }
-            (Renderer::Gpg, _) => document.decrypt(is_data, host)?,
+            (Renderer::Gpg, _) => document.decrypt(host)?,
             _ => {
                 return Err(Error::new(name, 1, "only `gpg` can follow `yaml` or `json`"));
             }
         }
-    }
-    if !is_data {
-        return Err(Error::new(
-            name,
-            1,
-            "the `#!` line needs `yaml` or `json`, as in `#!jinja|yaml`",
-        ));
     }
     Ok(document)
 }
@@ -50,8 +60,9 @@ pub fn render_data(
 /// A file's data, and the means to point into the file when the data turns out to be wrong.
 pub struct Document {
     pub data: Value,
+    /// False if only text was made.
+    pub is_data: bool,
     name: String,
-    /// What the data was read from.
     text: String,
     rendered: Option<Rendered>,
 }
@@ -72,17 +83,26 @@ impl Document {
         self.error_at(index.unwrap_or(0) + 1, message.into())
     }
 
-    fn error_at(&self, line: usize, message: String) -> Error {
-        let place = match &self.rendered {
-            Some(rendered) => rendered.origin(line),
-            None => Place { file: self.name.clone(), line },
-        };
-        Error { place, message, callers: Vec::new() }
+    /// What the data was read from.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
-    fn decrypt(&mut self, is_data: bool, host: &mut dyn Host) -> Result<(), Error> {
+    /// Where the text's line `line` (from 1) was written.
+    pub fn origin(&self, line: usize) -> Place {
+        match &self.rendered {
+            Some(rendered) => rendered.origin(line),
+            None => Place { file: self.name.clone(), line },
+        }
+    }
+
+    fn error_at(&self, line: usize, message: String) -> Error {
+        Error { place: self.origin(line), message, callers: Vec::new() }
+    }
+
+    fn decrypt(&mut self, host: &mut dyn Host) -> Result<(), Error> {
         let mut decryption = Decryption { host, done: 0 };
-        let outcome = match is_data {
+        let outcome = match self.is_data {
             true => decryption.value(&mut self.data),
             false => decryption.text(&self.text).and_then(|plain| {
                 self.text =
@@ -149,9 +169,10 @@ pub(crate) fn shebang(line: &str) -> Option<&str> {
     line.strip_prefix("#!").filter(|rest| !rest.starts_with('/'))
 }
 
-fn renderers(source: &str) -> Result<Vec<Renderer>, String> {
+fn renderers(source: &str, default: &str) -> Result<Vec<Renderer>, String> {
     let names = match source.lines().next().and_then(shebang).map(str::trim) {
-        None | Some("yaml_jinja") => "jinja|yaml",
+        None => default,
+        Some("yaml_jinja") => "jinja|yaml",
         Some("json_jinja") => "jinja|json",
         Some(names) => names,
     };
@@ -161,7 +182,7 @@ fn renderers(source: &str) -> Result<Vec<Renderer>, String> {
         "json" => Ok(Renderer::Load(Format::Json)),
         "gpg" => Ok(Renderer::Gpg),
         name @ ("py" | "pydsl" | "pyobjects") => Err(format!(
-            "Brine runs no Python, so it cannot render `#!{name}`; use Jinja, or a program"
+            "Brine runs no Python, so it cannot render `#!{name}`; use Jinja, or write a module with the Python SDK and call that"
         )),
         name => Err(format!(
             "there is no renderer `{}`; there are jinja, yaml, json and gpg",

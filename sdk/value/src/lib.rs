@@ -6,6 +6,7 @@
 mod convert;
 pub mod glob;
 pub mod merge;
+mod nearest;
 mod order;
 mod path;
 mod python;
@@ -13,6 +14,7 @@ mod serde_impls;
 
 use std::hash::{Hash, Hasher};
 
+pub use nearest::nearest;
 pub use order::sorted_entries;
 pub use serde_impls::{Error, MAX_DEPTH, from_msgpack, from_value, to_msgpack, to_value};
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use brine_render::Host;
 use brine_value::{Map, Value, map};
@@ -71,6 +71,15 @@ impl Host for Machine<'_> {
 
     fn check_time(&self) -> Result<(), String> {
         check_time(self.deadline)
+    }
+
+    fn random(&mut self) -> Result<[u8; 32], String> {
+        let bytes = ring::rand::generate(&ring::rand::SystemRandom::new());
+        bytes.map(|bytes| bytes.expose()).map_err(|_| "the system gave no randomness".into())
+    }
+
+    fn now(&self) -> Result<Duration, String> {
+        SystemTime::UNIX_EPOCH.elapsed().map_err(|error| error.to_string())
     }
 
     fn decrypt(&mut self, message: &str) -> Result<Vec<u8>, String> {

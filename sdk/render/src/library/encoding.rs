@@ -1,6 +1,4 @@
-//! Filters that write and read YAML, JSON and base64, that hash, and that know IP addresses.
-
-use std::net::IpAddr;
+//! Filters that write and read YAML, JSON and base64, and that hash.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -76,19 +74,14 @@ pub(super) fn filter(
         "hmac_compute" => {
             hex::encode(hmac_sha256(arguments.one()?.bytes()?, value.bytes()?)).into()
         }
-        "is_ip" | "is_ipv4" | "is_ipv6" => {
-            let [] = arguments.bind([])?;
-            is_address(value, name).into()
+        "hmac" => {
+            let [key, signature] = arguments.bind(["shared_secret", "challenge_hmac"])?;
+            (STANDARD.encode(hmac_sha256(key.bytes()?, value.bytes()?)) == signature.str()?).into()
         }
-        "ipaddr" | "ipv4" | "ipv6" => {
-            let [] = arguments.bind([])?;
-            match value {
-                Object::List(_) | Object::Tuple(_) => heap.list(
-                    heap.items(value)?.into_iter().filter(|item| is_address(item, name)).collect(),
-                )?,
-                single if is_address(single, name) => single.clone(),
-                _ => Object::None,
-            }
+        "uuid" => uuid(value.bytes()?).into(),
+        // Left over from Python 2, where text came in two kinds.
+        "json_decode_dict" | "json_decode_list" | "json_encode_dict" | "json_encode_list" => {
+            value.clone()
         }
         _ => return Ok(None),
     }))
@@ -151,13 +144,11 @@ fn json(
     heap.spell(value, Notation::Json(Json { sort_keys: sort_keys.truth()?, indent, ensure_ascii }))
 }
 
-/// Whether `value` is an address, with or without a prefix length, of the family in `filter`.
-fn is_address(value: &Object, filter: &str) -> bool {
-    let text = value.str().unwrap_or_default();
-    let (address, prefix) = text.split_once('/').unwrap_or((text, "0"));
-    match (address.parse(), prefix.parse::<u8>()) {
-        (Ok(IpAddr::V4(_)), Ok(..=32)) => !filter.ends_with('6'),
-        (Ok(IpAddr::V6(_)), Ok(..=128)) => !filter.ends_with('4'),
-        _ => false,
-    }
+/// Version 5, in Salt's namespace.
+fn uuid(name: &[u8]) -> String {
+    const NAMESPACE: u128 = 0x91633ebf_1c86_5e33_935a_28061f4b480e;
+    let mut bytes =
+        sha1::Sha1::new_with_prefix(NAMESPACE.to_be_bytes()).chain_update(name).finalize();
+    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x50, bytes[8] & 0x3f | 0x80);
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-")
 }

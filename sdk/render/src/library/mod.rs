@@ -2,6 +2,9 @@
 //!
 //! Each group of filters answers `None` to a name that is not its own.
 
+mod addresses;
+mod chance;
+mod combinations;
 mod encoding;
 mod functions;
 mod mappings;
@@ -22,7 +25,7 @@ use crate::python::{Arguments, Object};
 
 type Group = fn(&mut Evaluator, &str, &Object, &Arguments) -> Result<Option<Object>>;
 
-const FILTERS: [Group; 7] = [
+const FILTERS: [Group; 11] = [
     selection::filter,
     text::filter,
     sequences::filter,
@@ -30,6 +33,10 @@ const FILTERS: [Group; 7] = [
     encoding::filter,
     mappings::filter,
     regex::filter,
+    combinations::filter,
+    addresses::filter,
+    chance::filter,
+    salt::filter,
 ];
 
 impl Evaluator<'_> {

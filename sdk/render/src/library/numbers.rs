@@ -36,6 +36,11 @@ pub(super) fn filter(
             file_size(to_float(value).ok_or_else(|| value.mismatch("a number"))?, binary.truth()?)
                 .into()
         }
+        "human_to_bytes" => {
+            let [unit, is_metric] = arguments.bind(["default_unit", "handle_metric"])?;
+            let size = byte_count(&this.heap.text(value)?, unit.or("B").str()?, is_metric.truth()?);
+            size.ok_or("expected a size such as 512M or 2 GiB")?.into()
+        }
         "to_bool" => Object::Bool(match value {
             Object::Str(text) => matches!(text.to_lowercase().as_str(), "yes" | "1" | "true"),
             Object::List(_) | Object::Dict(_) => value.truth()?,
@@ -80,6 +85,16 @@ fn round(value: &Object, arguments: &Arguments) -> Result<Object> {
         _ => return Err("the method must be common, ceil or floor".into()),
     };
     Ok(if value.as_int().is_some() { Object::Int(rounded as i128) } else { rounded.into() })
+}
+
+fn byte_count(size: &str, default_unit: &str, is_metric: bool) -> Option<i128> {
+    let number = size.trim().trim_end_matches(char::is_alphabetic);
+    let unit = Some(&size.trim()[number.len()..]).filter(|unit| !unit.is_empty());
+    let unit = unit.unwrap_or(default_unit).to_lowercase();
+    let (prefix, rest) =
+        unit.split_at_checked(1).filter(|(_, rest)| ["", "b", "ib"].contains(rest))?;
+    let base: f64 = if is_metric && rest == "b" { 1000.0 } else { 1024.0 };
+    Some((number.trim().parse::<f64>().ok()? * base.powi("bkmgtpezy".find(prefix)? as i32)) as i128)
 }
 
 fn file_size(bytes: f64, binary: bool) -> String {

@@ -36,6 +36,11 @@ pub(super) fn filter(
             }
         }
         "regex_replace" => replace(this, value.str()?, arguments)?.into(),
+        "check_whitelist_blacklist" => {
+            let [allowed, barred] = arguments.bind(["whitelist", "blacklist"])?;
+            let is_allowed = !allowed.truth()? || is_listed(this, value.str()?, &allowed)?;
+            (is_allowed && !(barred.truth()? && is_listed(this, value.str()?, &barred)?)).into()
+        }
         "regex_escape" => {
             let is_special = |c: char| "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(c);
             let escaped = value
@@ -46,6 +51,26 @@ pub(super) fn filter(
         }
         _ => return Ok(None),
     }))
+}
+
+/// Whether one of `patterns` covers `text`, as a glob or as a regular expression.
+fn is_listed(this: &mut Evaluator, text: &str, patterns: &Object) -> Result<bool> {
+    let patterns =
+        if patterns.str().is_ok() { vec![patterns.clone()] } else { this.heap.items(patterns)? };
+    for pattern in patterns {
+        let pattern = pattern.str()?;
+        this.heap.visit(pattern.len().saturating_mul(text.len()) / 16)?;
+        let whole = format!(r"\A(?:{pattern})\Z").into();
+        let found = match compile(this, &whole, &Object::None, &Object::None) {
+            Ok(regex) => regex.is_match(text).map_err(|_| TOO_SLOW)?,
+            Err(error) if error == INVALID => false,
+            Err(error) => return Err(error),
+        };
+        if found || brine_value::glob::matches(pattern, text) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn compile(

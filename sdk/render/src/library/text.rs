@@ -47,6 +47,15 @@ pub(super) fn filter(
                 [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
             replace_each(&text()?, &entities)?.into()
         }
+        "to_snake_case" => snake_case(value.str()?).into(),
+        "to_camelcase" => {
+            let [starts_upper] = arguments.bind(["uppercamel"])?;
+            let (first, rest) = value.str()?.split_once('_').unwrap_or((value.str()?, ""));
+            let (first, rest) =
+                if starts_upper.truth()? { ("", value.str()?) } else { (first, rest) };
+            let words = recase(rest, |previous, _| previous.is_none_or(|c| c == '_'));
+            [first, &words.str()?.replace('_', "")].concat().into()
+        }
         "urlencode" => urlencode(heap, value)?.into(),
         "quote" => shell_quote(value.str()?).into(),
         "contains_whitespace" => value.str()?.contains(char::is_whitespace).into(),
@@ -168,6 +177,18 @@ fn urlencode(heap: &Heap, value: &Object) -> Result<String> {
         write("", value, false)?;
     }
     Ok(out)
+}
+
+fn snake_case(text: &str) -> String {
+    let (letters, mut snake) = (Vec::from_iter(text.chars()), String::new());
+    for (at, letter) in letters.iter().enumerate() {
+        let is_lower = |at: usize| letters.get(at).is_some_and(|c| c.is_lowercase());
+        if at > 0 && letter.is_uppercase() && (is_lower(at - 1) || is_lower(at + 1)) {
+            snake.push('_');
+        }
+        snake.extend(letter.to_lowercase());
+    }
+    snake
 }
 
 fn shell_quote(text: &str) -> String {

@@ -25,7 +25,7 @@ fn follows_the_first_line() {
         ),
         (
             "#!py\n",
-            "main.sls:1: Brine runs no Python, so it cannot render `#!py`; use Jinja, or a program",
+            "main.sls:1: Brine runs no Python, so it cannot render `#!py`; use Jinja, or write a module with the Python SDK and call that",
         ),
         ("#!jinja\na: 1", "main.sls:1: the `#!` line needs `yaml` or `json`, as in `#!jinja|yaml`"),
         ("#!yaml|jinja\n", "main.sls:1: only `gpg` can follow `yaml` or `json`"),

@@ -3,6 +3,7 @@
 mod lookups;
 mod merges;
 mod targets;
+mod texts;
 
 use brine_target::Kind;
 use brine_value::Map;
@@ -30,6 +31,24 @@ impl Evaluator<'_> {
     }
 }
 
+/// The filters that are a function under another name.
+pub(super) fn filter(
+    this: &mut Evaluator,
+    name: &str,
+    value: &Object,
+    arguments: &Arguments,
+) -> Result<Option<Object>> {
+    let mut arguments = arguments.clone();
+    arguments.positional.insert(0, value.clone());
+    let function = match name {
+        "which" => "cmd.which",
+        "file_hashsum" => "file.get_hash",
+        "get_uid" => "file.user_to_uid",
+        _ => return Ok(None),
+    };
+    this.call_salt(function, &arguments).map(Some)
+}
+
 fn helper(path: &str) -> Option<Helper> {
     Some(match path.split_once('.')? {
         ("grains", "get" | "fetch") => lookups::grains_get,
@@ -47,6 +66,10 @@ fn helper(path: &str) -> Option<Helper> {
             let [value, yes, no] = arguments.bind(["value", "true", "false"])?;
             Ok(if value.truth()? { yes.or("true") } else { no.or("false") })
         },
+        ("slsutil", "serialize") => texts::serialize,
+        ("slsutil", "deserialize") => texts::deserialize,
+        ("slsutil", "banner") => texts::banner,
+        ("random", "get_str") => texts::random_text,
         // A message may hold pillar, which must reach no log.
         ("log", "debug" | "info" | "warning" | "error" | "critical" | "exception") => {
             |_, _, _, _| Ok(true.into())
