@@ -7,14 +7,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use brine_config::Common;
-use brine_output::{Indent, Options, Outputter, inert, render};
+use brine_output::{
+    Detail, Indent, Options, Outputter, StateOptions, has_state_results, inert, render,
+};
 use brine_value::Value;
 use clap::Args;
+use clap::builder::BoolishValueParser;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output", about = None, long_about = None)]
 pub struct OutputOptions {
-    /// nested, json, yaml, txt, raw, pprint, quiet, key, table or newline_values_only
+    /// nested, json, yaml, txt, raw, pprint, quiet, key, table, highstate or newline_values_only
     #[arg(long = "out", visible_alias = "output", value_name = "FORMAT")]
     outputter: Option<String>,
     /// Spaces to indent by; with JSON, -1 gives one line
@@ -32,16 +35,19 @@ pub struct OutputOptions {
     /// Colour, even into a pipe
     #[arg(long, alias = "force-colour")]
     force_color: bool,
-    /// Scripts pass these along; they shape only the output of states.
-    #[arg(long, alias = "state_output", hide = true)]
-    state_output: Option<String>,
-    #[arg(long, alias = "state_verbose", hide = true)]
-    state_verbose: Option<String>,
+    /// Which states get more than a line: full, changes, mixed (failures) or terse; add _id for ids
+    #[arg(long, alias = "state_output", value_name = "DETAIL")]
+    state_output: Option<Detail>,
+    /// False leaves out the states that succeeded and changed nothing
+    #[arg(long, alias = "state_verbose", value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    state_verbose: Option<bool>,
 }
 
 /// Where results go, and in what form.
 pub struct Printer {
     pub outputter: Outputter,
+    /// Nobody asked for an outputter, so the results may choose one.
+    is_default: bool,
     options: Options,
     file: Option<File>,
 }
@@ -71,15 +77,53 @@ impl OutputOptions {
             || (!declined && self.out_file.is_none() && io::stdout().is_terminal());
         Ok(Printer {
             outputter,
-            options: Options { indent: self.out_indent, color, ..Options::default() },
+            is_default: self.outputter.is_none() && configured.is_none(),
+            options: Options {
+                indent: self.out_indent,
+                color,
+                states: self.states(config)?,
+                ..Options::default()
+            },
             file: self.out_file.as_ref().map(open).transpose()?,
+        })
+    }
+
+    fn states(&self, config: &Common) -> Result<StateOptions> {
+        let flag = |name: &str| config.options.get(name).map(Value::is_truthy);
+        let detail = match (self.state_output, config.options.get("state_output")) {
+            (None, Some(name)) => name.to_string().parse().context("`state_output` is wrong")?,
+            (given, _) => given.unwrap_or_default(),
+        };
+        Ok(StateOptions {
+            detail,
+            verbose: self.state_verbose.or(flag("state_verbose")).unwrap_or(true)
+                && flag("state_output_diff") != Some(true),
+            profile: flag("state_output_profile").unwrap_or(true),
+            percentages: flag("state_output_pct").unwrap_or(false),
         })
     }
 }
 
 impl Printer {
+    /// Gives a function that runs states their outputter, also for when they fail to compile.
+    pub fn for_function(mut self, function: &str) -> Self {
+        const RUNNING: [&str; 8] =
+            ["apply", "test", "highstate", "top", "sls", "sls_id", "single", "high"];
+        if self.is_default
+            && function.strip_prefix("state.").is_some_and(|name| RUNNING.contains(&name))
+        {
+            self.outputter = Outputter::Highstate;
+        }
+        self
+    }
+
     pub fn print(&self, data: &Value, failed: bool) -> Result<()> {
-        let text = render(self.outputter, data, &Options { failed, ..self.options });
+        let outputter = if self.is_default && has_state_results(data) {
+            Outputter::Highstate
+        } else {
+            self.outputter
+        };
+        let text = render(outputter, data, &Options { failed, ..self.options });
         let written = match self.file.as_ref() {
             Some(mut file) => file.write_all(text.as_bytes()),
             None => io::stdout().write_all(text.as_bytes()),

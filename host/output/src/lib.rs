@@ -2,6 +2,7 @@
 //!
 //! Results come from minions, so nothing in them may reach a terminal as a command.
 
+mod highstate;
 mod json;
 mod key;
 mod lines;
@@ -17,6 +18,7 @@ mod text;
 use brine_value::Value;
 use brine_yaml::{Layout, Style};
 
+pub use highstate::{Detail, StateOptions, has_state_results};
 pub use options::{Error, Indent, Options, Outputter};
 pub use text::inert;
 
@@ -32,6 +34,7 @@ pub fn render(outputter: Outputter, data: &Value, options: &Options) -> String {
         Outputter::Raw => Some(inert(&data.to_string()).into_owned()),
         Outputter::Pprint => Some(pprint::render(data, options.indent)),
         Outputter::Quiet => Some(String::new()),
+        Outputter::Highstate => highstate::render(data, options),
         Outputter::Key => key::render(data, options),
         Outputter::Table => table::render(data, options),
         Outputter::NewlineValuesOnly => lines::values_only(data),

@@ -7,8 +7,12 @@ use crate::page::{Color, Page};
 use crate::text::{as_text, inert, inert_but_colors, label, lines};
 
 pub fn render(data: &Value, options: &Options) -> String {
+    render_at(data, 0, options)
+}
+
+pub fn render_at(data: &Value, indent: usize, options: &Options) -> String {
     let mut tree = Tree { page: Page::new(options.color), options };
-    tree.value(data, 0, "");
+    tree.value(data, indent, "");
     tree.page.text
 }
 

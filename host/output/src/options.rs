@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::StateOptions;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Outputter {
     #[default]
@@ -15,6 +17,7 @@ pub enum Outputter {
     Key,
     Table,
     NewlineValuesOnly,
+    Highstate,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +30,7 @@ pub struct Options {
     /// Salt's `strip_colors: False`: the nested outputter lets a value's own colours through.
     /// Every other escape stays inert.
     pub keep_colors: bool,
+    pub states: StateOptions,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,9 +48,11 @@ pub enum Error {
     UnknownOutputter(String),
     #[error("{0:?} is not an indent; give a number up to 255, -1 for none, or `pretty`")]
     BadIndent(String),
+    #[error("{0:?} is none of full, terse, mixed and changes, with or without _id")]
+    BadStateOutput(String),
 }
 
-pub(crate) const NAMES: [(&str, Outputter); 10] = [
+pub(crate) const NAMES: [(&str, Outputter); 11] = [
     ("nested", Outputter::Nested),
     ("json", Outputter::Json),
     ("yaml", Outputter::Yaml),
@@ -57,6 +63,7 @@ pub(crate) const NAMES: [(&str, Outputter); 10] = [
     ("key", Outputter::Key),
     ("table", Outputter::Table),
     ("newline_values_only", Outputter::NewlineValuesOnly),
+    ("highstate", Outputter::Highstate),
 ];
 
 impl FromStr for Outputter {

@@ -44,7 +44,7 @@ impl Page {
         self.text.push_str(":\n");
     }
 
-    fn paint(&mut self, indent: usize, Color(code): Color, pieces: &[&str]) {
+    pub fn paint(&mut self, indent: usize, Color(code): Color, pieces: &[&str]) {
         self.text.extend(repeat_n(' ', indent));
         if self.colored {
             self.text.extend(["\x1b[0;", code, "m"]);

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::options::NAMES;
 use crate::text::is_control;
-use crate::{Indent, Options, Outputter, render};
+use crate::{Indent, Options, Outputter, StateOptions, render};
 
 const CASES: &str = include_str!("../../../tests/salt-cases/outputs.jsonl");
 
@@ -32,15 +32,21 @@ fn replays_the_recorded_cases() {
     for line in CASES.lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let text = |name| case.get(name).and_then(Value::as_str).unwrap();
-        if text("outputter") == "highstate" {
-            continue;
-        }
+
         let option = |name| case.get("opts").unwrap().get(name);
         let options = Options {
             indent: option("output_indent").map(|indent| indent.to_string().parse().unwrap()),
             color: option("color").is_some_and(Value::is_truthy),
             failed: option("retcode").is_some_and(Value::is_truthy),
             keep_colors: option("strip_colors").is_some_and(|strip| !strip.is_truthy()),
+            states: StateOptions {
+                detail: option("state_output")
+                    .map(|name| name.to_string().parse().unwrap())
+                    .unwrap_or_default(),
+                verbose: option("state_verbose").is_none_or(Value::is_truthy),
+                profile: option("state_output_profile").is_none_or(Value::is_truthy),
+                percentages: option("state_output_pct").is_some_and(Value::is_truthy),
+            },
         };
         let expected = match case.get("quirk") {
             Some(_) => corrected(text("id"), text("text")),
@@ -68,6 +74,27 @@ fn json_stays_valid_for_what_it_lacks() {
 #[test]
 fn a_key_cannot_pose_as_another_minion() {
     assert_eq!(plain(Outputter::Nested, map! { "a\ndb1" => 1 }), "a?db1:\n    1\n");
+}
+
+#[test]
+fn no_part_of_a_state_can_pose_as_another_minion() {
+    let text = "a\x1b[2J\ndb1:\n";
+    let state = map! { "result" => true, "comment" => text, "warnings" => vec![text], "changes" => map! { text => text } };
+    let data = map! { "web1" => map! { [text; 4].join("_|-") => state }, "web2" => vec![text], "web3" => text };
+    for detail in ["full", "terse"] {
+        let states = StateOptions { detail: detail.parse().unwrap(), ..StateOptions::default() };
+        let shown = render(
+            Outputter::Highstate,
+            &data.clone().into(),
+            &Options { states, ..Options::default() },
+        );
+        assert!(
+            shown.contains("Summary for web1")
+                && !shown.contains("\ndb1")
+                && !shown.contains('\x1b'),
+            "{shown}"
+        );
+    }
 }
 
 #[test]
