@@ -62,12 +62,16 @@ mod matching {
         selects(&Expression::new(Kind::Ipcidr, tgt), None)
     }
 
-    /// Report whether a compound target selects the minion.
+    /// Report whether a compound target selects the minion. `nodegroups` replace its own.
     ///
     ///     brine '*' match.compound 'web* and not G@tier:gold'
     #[function(read_only)]
-    pub fn compound(tgt: String, minion_id: Option<&str>) -> Result<bool> {
-        selects(&Expression::new(Kind::Compound, tgt), minion_id)
+    pub fn compound(
+        tgt: String,
+        minion_id: Option<&str>,
+        nodegroups: Option<Value>,
+    ) -> Result<bool> {
+        selects_among(&Expression::new(Kind::Compound, tgt), minion_id, nodegroups)
     }
 
     /// Return the first entry of a table whose key, a target, selects the minion.
@@ -129,7 +133,15 @@ mod matching {
     }
 
     fn selects(expression: &Expression, minion_id: Option<&str>) -> Result<bool> {
-        let nodegroups = match config::get::<Value>("nodegroups")? {
+        selects_among(expression, minion_id, None)
+    }
+
+    fn selects_among(
+        expression: &Expression,
+        minion_id: Option<&str>,
+        nodegroups: Option<Value>,
+    ) -> Result<bool> {
+        let nodegroups = match nodegroups.or(config::get("nodegroups")?) {
             Some(groups) => Nodegroups::from_value(&groups)?,
             None => Nodegroups::default(),
         };

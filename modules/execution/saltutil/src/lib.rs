@@ -32,6 +32,12 @@ mod saltutil {
         Ok(find(jid)?.map(describe).unwrap_or_default())
     }
 
+    /// Show what waits for each returner: records, bytes, the oldest, drops and the last error.
+    #[function(read_only, immediate)]
+    pub fn returner_backlog() -> Result<Map> {
+        minion::backlog()
+    }
+
     /// End a job, and the programs that it started.
     ///
     ///     brine '*' saltutil.kill_job 20260314093000123456
