@@ -1,13 +1,20 @@
 //! The `archive` module.
 
+mod extracted;
+mod members;
 mod sources;
 mod tool;
 mod zips;
 
 /// Pack and unpack tar, gzip and zip files, with the programs of those names.
 #[brine_sdk::module(requests = [
-    // For globs among the sources.
-    "read:/",
+    "write:/",
+    "fileserver:*",
+    "config:cachedir",
+    "call:cp.get_url",
+    "call:hashutil.digest_file",
+    "run:getent group <group>",
+    "run:getent passwd <user>",
     "run:LC_ALL=C.UTF-8 gzip ...",
     "run:LC_ALL=C.UTF-8 mkdir -p -- <folder>",
     "run:LC_ALL=C.UTF-8 mv -fT -- <draft> <archive>",
@@ -18,6 +25,7 @@ mod zips;
 mod archive {
     use brine_sdk::{Result, Value, bail, ensure};
 
+    pub use crate::extracted::extracted;
     use crate::sources::expand;
     use crate::tool::{Caller, as_path, lines, report};
     use crate::zips;

@@ -124,7 +124,7 @@ fn literal(name: &str) -> String {
     "[*?".chars().fold(name.replace('\\', r"\\"), escape)
 }
 
-fn line_limit(trim_output: &Value) -> Result<usize> {
+pub fn line_limit(trim_output: &Value) -> Result<usize> {
     Ok(match trim_output {
         Value::Bool(false) => usize::MAX,
         Value::Bool(true) => DEFAULT_TRIM,

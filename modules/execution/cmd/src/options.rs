@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use brine_sdk::calls::Call;
 use brine_sdk::process::Command;
-use brine_sdk::{Context, Result, Value, bail, ensure, grains};
+use brine_sdk::{Context, Map, Result, Value, bail, ensure, grains};
 
 use crate::outcome::{Judge, Outcome};
 
@@ -40,6 +40,7 @@ macro_rules! with_options {
             success_stdout: Option<brine_sdk::Value>,
             success_stderr: Option<brine_sdk::Value>,
             #[default(false)] stdin_raw_newlines: bool,
+            #[sensitive] context: Option<brine_sdk::Map>,
         ) -> $result {
             let judge = $crate::outcome::Judge {
                 success_retcodes: $crate::outcome::codes(success_retcodes)?,
@@ -51,7 +52,7 @@ macro_rules! with_options {
             let mut $options = $crate::options::Options {
                 runas, group, shell, python_shell, env, clean_env, template, umask, timeout,
                 reset_system_locale, saltenv, redirect_stderr, bg, prepend_path,
-                stdin_raw_newlines, judge,
+                stdin_raw_newlines, context, judge,
             };
             $body
         }
@@ -74,6 +75,8 @@ pub struct Options {
     pub bg: bool,
     pub prepend_path: Option<String>,
     pub stdin_raw_newlines: bool,
+    /// Variables for `template`.
+    pub context: Option<Map>,
     pub judge: Judge,
 }
 
@@ -122,7 +125,7 @@ impl Options {
         match self.engine() {
             None => Ok(text.to_owned()),
             Some("jinja") => {
-                let call = Call::new("template.render").arg(text);
+                let call = Call::new("template.render").arg(text).arg(self.context.clone());
                 call.keyword("saltenv", self.saltenv.clone()).run()
             }
             Some(other) => bail!("the template engine must be jinja, not '{other}'"),

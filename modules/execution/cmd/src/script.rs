@@ -69,7 +69,9 @@ fn run_script(
     let arguments = split(&args.unwrap_or_default())?;
     let file = Scratch::new(extension(source), "", options)?;
     let fetch = match options.engine() {
-        Some(engine) => Call::new("cp.get_template").keyword("template", engine),
+        Some(engine) => Call::new("cp.get_template")
+            .keyword("template", engine)
+            .keyword("context", options.context.clone()),
         None => Call::new("cp.get_url"),
     };
     let fetch = fetch.arg(source).arg(&file.path);

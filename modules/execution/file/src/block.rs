@@ -1,9 +1,9 @@
 //! Editing the lines between two markers.
 
+use brine_files::document::{Document, Saving};
+use brine_files::path::Path;
 use brine_sdk::{Context, Result, Value, ensure, function};
 
-use crate::document::{Document, Saving};
-use crate::path::Path;
 use crate::pattern::Pattern;
 
 /// Replace what lies between two marker lines, and return the diff. The end marker follows the

@@ -2,11 +2,10 @@
 
 use std::io::{Read, Write};
 
+use brine_files::document::{self, Document, Saving};
+use brine_files::path::Path;
+use brine_files::walk::probe;
 use brine_sdk::{Result, Value, bail, files, function, time};
-
-use crate::document::{self, Document, Saving};
-use crate::path::Path;
-use crate::walk::probe;
 
 /// How much of a file's end shows how its lines end.
 const TAIL_BYTES: u64 = 64 << 10;
@@ -65,10 +64,7 @@ pub fn append(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) -
 #[function]
 pub fn prepend(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) -> Result<String> {
     let lines = all_lines(lines, args);
-    let document = match files::exists(&path)? {
-        true => Document::open(&path)?,
-        false => Document::decode(b""),
-    };
+    let document = Document::open_or_blank(&path)?;
     let saving = Saving { backup: "", dry_run: false, show_changes: false };
     document.save(&path, &(text_of(&lines) + &document.text), &saving)?;
     Ok(format!("Prepended {} lines to \"{path}\"", lines.len()))

@@ -1,11 +1,9 @@
 //! Unified diffs.
 
+use brine_files::path::Path;
+use brine_files::{diff, document};
 use brine_sdk::calls::Call;
 use brine_sdk::{Result, function};
-use similar::TextDiff;
-
-use crate::document::{self, printable};
-use crate::path::Path;
 
 /// Return the unified diff of two files, each a path or a URL such as salt://motd.
 #[function(read_only)]
@@ -22,26 +20,10 @@ pub fn get_diff(
     };
     let paths = [locate(file1)?, locate(file2)?];
     let (old, new) = (document::read(&paths[0])?, document::read(&paths[1])?);
-    let notice = match (old.contains(&0), new.contains(&0)) {
-        _ if old == new => "",
-        _ if !show_changes => "<show_changes=False>",
-        (true, true) => "Replace binary file",
-        (true, false) => "Replace binary file with text file",
-        (false, true) => "Replace text file with binary file",
-        (false, false) => {
-            let names =
-                paths.each_ref().map(|path| if show_filenames { path.as_str() } else { "" });
-            return Ok(unified(
-                &String::from_utf8_lossy(&old),
-                &String::from_utf8_lossy(&new),
-                names,
-            ));
-        }
-    };
-    Ok(notice.to_owned())
-}
-
-pub fn unified(old: &str, new: &str, [old_name, new_name]: [&str; 2]) -> String {
-    let diff = TextDiff::from_lines(old, new);
-    printable(&diff.unified_diff().header(old_name, new_name).to_string())
+    let names = paths.each_ref().map(|path| if show_filenames { path.as_str() } else { "" });
+    Ok(match show_changes {
+        _ if old == new => String::new(),
+        true => diff::of_bytes(&old, &new, names),
+        false => diff::HIDDEN.to_owned(),
+    })
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use brine_sdk::calls::Call;
+use brine_files::checksum::{Checksum, digest};
+use brine_files::path::{self, Path};
+use brine_files::permissions::octal;
+use brine_files::walk::{self, is, probe};
 use brine_sdk::files::{self, FileKind};
-use brine_sdk::{Map, Result, bail, ensure, function, map};
+use brine_sdk::{Map, Result, ensure, function, map};
 
-use crate::owners::{self, octal};
-use crate::path::{self, Path};
-use crate::walk::{self, is, probe};
+use crate::owners;
 
 /// Report whether a path is a regular file, or a link to one.
 #[function(read_only)]
@@ -151,24 +152,7 @@ pub fn get_hash(
 /// Report whether a file has this digest, given alone or as in sha256:HEX.
 #[function(read_only)]
 pub fn check_hash(path: Path, file_hash: &str) -> Result<bool> {
-    let (form, wanted) = match (file_hash.split_once([':', '=']), file_hash.len()) {
-        (Some(named), _) => named,
-        (None, 32) => ("md5", file_hash),
-        (None, 40) => ("sha1", file_hash),
-        (None, 56) => ("sha224", file_hash),
-        (None, 64) => ("sha256", file_hash),
-        (None, 96) => ("sha384", file_hash),
-        (None, 128) => ("sha512", file_hash),
-        (None, length) => bail!("no known digest has {length} digits"),
-    };
-    Ok(digest(&path, form)?.eq_ignore_ascii_case(wanted))
-}
-
-pub fn digest(path: &str, form: &str) -> Result<String> {
-    match form {
-        "sha256" => files::sha256(path).map(hex::encode),
-        other => Call::new("hashutil.digest_file").arg(path).arg(other).run(),
-    }
+    Checksum::parse(file_hash)?.fits(&path)
 }
 
 /// A kind of file, as `file.stats`, `file.find` and `st_mode` have it.

@@ -5,7 +5,6 @@
 mod block;
 mod content;
 mod diff;
-mod document;
 mod find;
 mod inspect;
 mod line;
@@ -16,7 +15,6 @@ mod replace;
 mod search;
 mod transfer;
 mod tree;
-mod walk;
 
 /// Look at, create, move and edit files.
 #[brine_sdk::module(requests = [
@@ -43,7 +41,7 @@ mod file {
     };
     pub use crate::path::{basename, dirname, join, normpath};
     pub use crate::replace::replace;
-    pub use crate::search::{contains, contains_glob, contains_regex, grep, search};
+    pub use crate::search::{contains, contains_glob, contains_regex, grep, search, select};
     pub use crate::transfer::{copy, r#move, rename};
     pub use crate::tree::{link, makedirs, mkdir, remove, rmdir, symlink};
 }

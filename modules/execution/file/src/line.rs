@@ -1,14 +1,14 @@
 //! Editing single lines.
 
+use brine_files::diff;
+use brine_files::document::{Document, Saving};
+use brine_files::path::Path;
+use brine_files::walk::is;
 use brine_sdk::files::FileKind;
 use brine_sdk::{Context, Result, Value, bail, ensure, function, time};
 use jiff::Timestamp;
 
-use crate::diff;
-use crate::document::{Document, Saving};
-use crate::path::Path;
 use crate::pattern::Pattern;
-use crate::walk::is;
 
 /// Change one line of a file, and return the diff, or False. `mode` is insert, ensure, replace or
 /// delete; `match`, `before` and `after` find a line by a regex or by a part of its text.
@@ -27,6 +27,7 @@ pub fn line(
     #[default(false)] backup: bool,
     #[default(false)] quiet: bool,
     #[default(true)] indent: bool,
+    #[default(false)] dry_run: bool,
 ) -> Result<Value> {
     if quiet && !is(FileKind::File, &path)? {
         return Ok(false.into());
@@ -50,7 +51,7 @@ pub fn line(
         _ => bail!("mode must be insert, ensure, replace or delete"),
     }
     let backup = if backup { timestamp_suffix()? } else { String::new() };
-    let saving = Saving { backup: &backup, dry_run: false, show_changes };
+    let saving = Saving { backup: &backup, dry_run, show_changes };
     let report = document.save(&path, &document.text_of(&edit.lines), &saving)?;
     Ok(if report.is_truthy() { report } else { false.into() })
 }

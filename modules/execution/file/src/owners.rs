@@ -1,14 +1,11 @@
 //! Modes, owners, and the accounts behind them.
 
-use brine_sdk::files::{self, Attributes, Metadata};
-use brine_sdk::{Context, Result, Value, function, process};
-
-use crate::path::Path;
-use crate::walk;
-
-const NAME_FIELD: usize = 0;
-const ID_FIELD: usize = 2;
-pub const HOME_FIELD: usize = 5;
+use brine_files::accounts::Database;
+use brine_files::path::Path;
+use brine_files::permissions::{attributes, octal};
+use brine_files::walk;
+use brine_sdk::files::{self, Metadata};
+use brine_sdk::{Result, Value, function};
 
 /// Return a file's mode, such as 0644.
 #[function(read_only)]
@@ -75,25 +72,25 @@ pub fn chgrp(path: Path, group: &str) -> Result<()> {
 /// Return a user's id, or empty text if there is no such user.
 #[function(read_only)]
 pub fn user_to_uid(user: &str) -> Result<Value> {
-    id("passwd", user)
+    id(Database::Users, user)
 }
 
 /// Return a group's id, or empty text if there is no such group.
 #[function(read_only)]
 pub fn group_to_gid(group: &str) -> Result<Value> {
-    id("group", group)
+    id(Database::Groups, group)
 }
 
 /// Return a user's name, or the id if it has none.
 #[function(read_only)]
 pub fn uid_to_user(uid: &str) -> Result<Value> {
-    name("passwd", uid)
+    name(Database::Users, uid)
 }
 
 /// Return a group's name, or the id if it has none.
 #[function(read_only)]
 pub fn gid_to_group(gid: &str) -> Result<Value> {
-    name("group", gid)
+    name(Database::Groups, gid)
 }
 
 pub fn of_file_or_broken_link(path: &str, follow_link: bool) -> Result<Metadata> {
@@ -108,47 +105,11 @@ pub fn group_of(file: &Metadata) -> Value {
     file.group.as_ref().map_or(file.gid.into(), Value::from)
 }
 
-pub fn octal(mode: u32) -> String {
-    format!("{mode:04o}")
+fn id(database: Database, name: &str) -> Result<Value> {
+    Ok(database.id_of(name)?.map_or("".into(), Value::from))
 }
 
-/// Salt's users write `None` for what they leave as it is.
-pub fn attributes(
-    user: Option<&str>,
-    group: Option<&str>,
-    mode: Option<&str>,
-) -> Result<Attributes> {
-    let given =
-        |text: Option<&str>| text.filter(|text| !matches!(*text, "" | "None")).map(str::to_owned);
-    let parse = |text: String| {
-        let digits = text.strip_prefix("0o").unwrap_or(&text);
-        let mode = u32::from_str_radix(digits, 8).ok().filter(|_| !digits.starts_with('+'));
-        mode.with_context(|| format!("the mode must be octal, such as 0644, not '{text}'"))
-    };
-    Ok(Attributes {
-        mode: given(mode).map(parse).transpose()?,
-        user: given(user),
-        group: given(group),
-    })
-}
-
-/// The fields of a user or a group; none if there is no such account.
-pub fn account(database: &str, key: &str) -> Result<Vec<String>> {
-    if key.is_empty() || key.starts_with('-') {
-        return Ok(Vec::new());
-    }
-    let output = process::run("getent", [database, key])?;
-    let text = output.stdout_text();
-    Ok(text.lines().take(1).flat_map(|line| line.split(':')).map(str::to_owned).collect())
-}
-
-fn id(database: &str, name: &str) -> Result<Value> {
-    let fields = account(database, name)?;
-    let id = fields.get(ID_FIELD).map_or(name, String::as_str).parse::<u32>();
-    Ok(id.map_or("".into(), Value::from))
-}
-
-fn name(database: &str, key: &str) -> Result<Value> {
-    let found = account(database, key)?.get(NAME_FIELD).map(Value::from);
+fn name(database: Database, key: &str) -> Result<Value> {
+    let found = database.name_of(key)?.map(Value::from);
     Ok(found.unwrap_or_else(|| key.parse::<u32>().map_or("".into(), Value::from)))
 }

@@ -1,9 +1,9 @@
 //! Replacing what a regex matches.
 
+use brine_files::document::{Document, Saving};
+use brine_files::path::Path;
 use brine_sdk::{Result, Value, ensure, files, function};
 
-use crate::document::{Document, Saving};
-use crate::path::Path;
 use crate::pattern::{self, Pattern};
 
 /// Replace what a Python regex matches in a file, and return the diff. `^` and `$` match at each

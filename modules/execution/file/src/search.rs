@@ -2,15 +2,15 @@
 
 use std::io::{BufRead, BufReader, Read};
 
+use brine_files::document::{self, Document};
+use brine_files::path::Path;
+use brine_files::walk::{self, is};
 use brine_sdk::files::{self, FileKind};
 use brine_sdk::process::Command;
 use brine_sdk::value::glob;
 use brine_sdk::{Map, Result, Value, ensure, function, map, set_retcode};
 
-use crate::document::{self, Document};
-use crate::path::Path;
 use crate::pattern::{self, MULTILINE, Pattern};
-use crate::walk::{self, is};
 
 const PIECE_BYTES: usize = 256 << 10;
 /// A longer line is searched as several.
@@ -95,6 +95,36 @@ pub fn grep(path: Path, pattern: &str, #[variadic] opts: &[String]) -> Result<Ma
         "stdout" => output.stdout_text().trim_end(),
         "stderr" => output.stderr_text().trim_end(),
     })
+}
+
+/// Return the names that match `include_pat` and not `exclude_pat`. Each is a glob, a regex after
+/// `E@`, or a list of these.
+///
+///     brine '*' file.select '[a.conf, b.tmp]' exclude_pat='E@tmp$'
+#[function(read_only)]
+pub fn select(
+    mut names: Vec<String>,
+    #[default(None)] include_pat: &Value,
+    #[default(None)] exclude_pat: &Value,
+) -> Result<Vec<String>> {
+    for (patterns, is_wanted) in [(include_pat, true), (exclude_pat, false)] {
+        if !patterns.is_truthy() {
+            continue;
+        }
+        let mut matched = vec![false; names.len()];
+        for pattern in brine_files::texts(patterns) {
+            let regex = pattern.strip_prefix("E@").map(Pattern::new).transpose()?;
+            for (name, is_match) in names.iter().zip(&mut matched) {
+                *is_match |= match &regex {
+                    Some(regex) => regex.is_in(name)?,
+                    None => glob::matches(&pattern, name),
+                };
+            }
+        }
+        let mut matched = matched.into_iter();
+        names.retain(|_| matched.next() == Some(is_wanted));
+    }
+    Ok(names)
 }
 
 /// Lines come without their endings, and the file may have any size.

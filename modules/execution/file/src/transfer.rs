@@ -1,17 +1,10 @@
 //! Copying and moving.
 
-use std::io::{self, BufReader};
-
-use brine_sdk::files::{self, Attributes, FileKind, Metadata};
-use brine_sdk::{Map, Result, Value, bail, ensure, function, map};
-
-use crate::path::{self, Path, basename, child};
-use crate::tree::replace_with_link;
-use crate::walk::{is, probe};
-
-const PIECE_BYTES: usize = 1 << 20;
-/// The deepest tree that is copied.
-const MAX_DEPTH: usize = 256;
+use brine_files::copy::{Times, copy_entry, move_entry, refuse_nesting};
+use brine_files::path::{self, Path, basename, child};
+use brine_files::walk::{is, probe};
+use brine_sdk::files::{self, Attributes, FileKind};
+use brine_sdk::{Map, Result, Value, ensure, function, map};
 
 /// Copy a file, or with recurse=True a folder, with its modes and owners. A folder is merged into
 /// `dst`, unless remove_existing=True.
@@ -53,82 +46,12 @@ pub fn r#move(
     if disallow_copy_and_unlink {
         return rename(src, dst).map(Value::from);
     }
-    let source = files::link_metadata(&src)?;
     let mut place = dst.to_string();
     if is(FileKind::Directory, &dst)? {
         place = child(&dst, &basename(src.trim_end_matches('/')));
         ensure!(probe(&place, false)?.is_none(), "{place} exists already");
     }
-    match files::rename(&src, &place) {
-        // The contract has no kind of error for EXDEV.
-        Err(error) if error.to_string().contains("ross-device link") => {
-            refuse_nesting(&src, &place)?;
-            copy_entry(&src, &place, &source, Times::Kept, 0)?;
-            files::remove_all(&src)?;
-        }
-        outcome => outcome?,
-    }
+    move_entry(&src, &place)?;
     let report: Map = map! { "result" => true, "comment" => format!("'{src}' moved to '{dst}'") };
     Ok(report.into())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Times {
-    Fresh,
-    Kept,
-}
-
-pub fn copy_entry(
-    src: &str,
-    dst: &str,
-    source: &Metadata,
-    times: Times,
-    depth: usize,
-) -> Result<()> {
-    ensure!(depth <= MAX_DEPTH, "{src} is more than {MAX_DEPTH} folders deep");
-    match source.kind {
-        FileKind::File => {
-            // Anything else, such as a device, would be given the source's mode and owners.
-            let is_file = probe(dst, true)?.is_none_or(|found| found.kind == FileKind::File);
-            ensure!(is_file, "{dst} exists, and is no regular file");
-            // Setuid and setgid wait until the copy has its owners.
-            let mut writer = files::replace(dst, &Attributes::with_mode(source.mode & 0o777))?;
-            io::copy(&mut BufReader::with_capacity(PIECE_BYTES, files::open(src)?), &mut writer)?;
-            writer.commit()?;
-        }
-        FileKind::Directory => {
-            files::create_dir_all(dst, &Attributes::with_mode(0o700))?;
-            for entry in files::list(src)? {
-                let (src, dst) = (child(src, &entry.name), child(dst, &entry.name));
-                copy_entry(&src, &dst, &files::link_metadata(&src)?, times, depth + 1)?;
-            }
-        }
-        FileKind::Link => {
-            replace_with_link(&files::read_link(src)?, dst)?;
-            files::set_link_attributes(dst, &owners_of(source)).ok();
-            return Ok(());
-        }
-        _ => bail!("{src} is no regular file, folder or link"),
-    }
-    // Only root can give a file away; anyone else keeps the copy, as with `cp -p`.
-    let mode = match files::set_attributes(dst, &owners_of(source)) {
-        Ok(()) => source.mode,
-        Err(_) => source.mode & 0o1777,
-    };
-    files::set_attributes(dst, &Attributes::with_mode(mode))?;
-    match times {
-        Times::Kept => files::set_times(dst, source.accessed, source.modified),
-        Times::Fresh => Ok(()),
-    }
-}
-
-fn owners_of(file: &Metadata) -> Attributes {
-    Attributes { mode: None, user: Some(file.uid.to_string()), group: Some(file.gid.to_string()) }
-}
-
-fn refuse_nesting(outer: &str, inner: &str) -> Result<()> {
-    let [real_outer, real_inner] =
-        [outer, inner].map(|path| path::real(path).map(|real| child(&real, "")));
-    ensure!(!real_inner?.starts_with(&real_outer?), "{inner} is {outer}, or lies in it");
-    Ok(())
 }

@@ -1,11 +1,11 @@
 //! Creating and removing folders and links.
 
+use brine_files::copy::replace_with_link;
+use brine_files::path::{Path, child, dirname, normpath};
+use brine_files::permissions::attributes;
+use brine_files::walk::{self, is, probe};
 use brine_sdk::files::{self, FileKind};
-use brine_sdk::{ErrorKind, Result, Value, bail, ensure, function, map, random, set_retcode};
-
-use crate::owners::attributes;
-use crate::path::{Path, child, dirname, normpath};
-use crate::walk::{self, is, probe};
+use brine_sdk::{ErrorKind, Result, Value, bail, ensure, function, map, set_retcode};
 
 /// Create a folder, and those above it. Only new ones get the owners and the mode.
 ///
@@ -102,11 +102,4 @@ pub fn symlink(
         Some(_) => bail!("{path} exists; force=True replaces it"),
     }
     Ok(true)
-}
-
-pub fn replace_with_link(target: &str, path: &str) -> Result<()> {
-    let name = format!(".brine-{:016x}", random::up_to(u64::MAX));
-    let draft = child(&dirname(path.trim_end_matches('/')), &name);
-    files::symlink(target, &draft)?;
-    files::rename(&draft, path).inspect_err(|_| drop(files::remove(&draft)))
 }

@@ -1,5 +1,8 @@
 //! The `group` module.
 
+mod states;
+mod tools;
+
 /// Groups of users. With `root`, a function works on the system installed in that folder.
 #[brine_sdk::module(requests = [
     "run:cat /*etc/group",
@@ -11,8 +14,10 @@
     "run:groupmod ...",
 ])]
 mod group {
-    use brine_sdk::process::{self, Command};
-    use brine_sdk::{Context, Map, Result, Value, ensure, log, map, set_retcode};
+    use brine_sdk::{Context, Map, Result, Value, ensure, map, process};
+
+    pub use crate::states::{absent, present};
+    use crate::tools::{self, checked_name, checked_root};
 
     const GETENT_FOUND_NOTHING: i32 = 2;
     const NO_LIBUSER: &str = "local=True, which needs libuser's tools, is not supported";
@@ -54,17 +59,13 @@ mod group {
         #[default(false)] local: bool,
     ) -> Result<bool> {
         ensure!(!local, "{NO_LIBUSER}");
-        let groupadd = tool("groupadd", root)?
-            .args(gid.map(|gid| format!("--gid={gid}")))
-            .args((non_unique && gid.is_some()).then_some("--non-unique"))
-            .args(system.then_some("--system"));
-        run_on(groupadd, name)
+        tools::add(gid, system, non_unique, root)?.run_on(name)
     }
 
     /// Delete a group.
     pub fn delete(name: &str, root: Option<&str>, #[default(false)] local: bool) -> Result<bool> {
         ensure!(!local, "{NO_LIBUSER}");
-        run_on(tool("groupdel", root)?, name)
+        tools::delete(root)?.run_on(name)
     }
 
     /// Set a group's id.
@@ -74,13 +75,12 @@ mod group {
         root: Option<&str>,
         #[default(false)] non_unique: bool,
     ) -> Result<bool> {
-        let groupmod = tool("groupmod", root)?.arg(format!("--gid={gid}"));
-        run_on(groupmod.args(non_unique.then_some("--non-unique")), name)
+        tools::set_gid(gid, non_unique, root)?.run_on(name)
     }
 
     /// Add a user to a group.
     pub fn adduser(name: &str, username: &str, root: Option<&str>) -> Result<bool> {
-        run_on(tool("gpasswd", root)?.args(["--add", checked_name(username)?]), name)
+        tools::gpasswd("--add", checked_name(username)?, root)?.run_on(name)
     }
 
     /// Take a user out of a group, if they are in it.
@@ -90,19 +90,12 @@ mod group {
         if !members.unwrap_or_default().contains(&username.into()) {
             return Ok(true);
         }
-        run_on(tool("gpasswd", root)?.args(["--delete", checked_name(username)?]), name)
+        tools::gpasswd("--delete", checked_name(username)?, root)?.run_on(name)
     }
 
     /// Replace a group's members with a list, or with names parted by commas.
     pub fn members(name: &str, members_list: Value, root: Option<&str>) -> Result<bool> {
-        let names: Vec<_> = match members_list {
-            Value::Null => Vec::new(),
-            Value::List(names) => names.iter().map(Value::to_string).collect(),
-            text => text.to_string().split(',').map(str::to_owned).collect(),
-        };
-        let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
-        let names = names.map(checked_name).collect::<Result<Vec<_>>>()?;
-        run_on(tool("gpasswd", root)?.args(["--members", &names.join(",")]), name)
+        tools::set_members(&tools::names(&members_list)?, root)?.run_on(name)
     }
 
     fn parse(line: &str) -> Option<Map> {
@@ -113,32 +106,5 @@ mod group {
             "gid" => fields.next()?.parse::<u32>().ok()?,
             "members" => Value::from_iter(fields.next()?.split_terminator(',')),
         })
-    }
-
-    fn tool(program: &str, root: Option<&str>) -> Result<Command> {
-        let root = root.map(checked_root).transpose()?;
-        Ok(Command::new(program).args(root.into_iter().flat_map(|root| ["--root", root])))
-    }
-
-    /// In Salt's form, a tool's failure fails the job with the result False. The cause is logged.
-    fn run_on(tool: Command, group: &str) -> Result<bool> {
-        let outcome = tool.arg(checked_name(group)?).run()?.check();
-        if let Err(error) = &outcome {
-            log::error(error.to_string());
-            set_retcode(1);
-        }
-        Ok(outcome.is_ok())
-    }
-
-    fn checked_name(name: &str) -> Result<&str> {
-        let has_separator = name.contains(|c: char| c == ':' || c == ',' || c.is_control());
-        let is_name = !(name.is_empty() || name.starts_with('-') || has_separator);
-        ensure!(is_name, "{name:?} cannot be a user's or a group's name");
-        Ok(name)
-    }
-
-    fn checked_root(root: &str) -> Result<&str> {
-        ensure!(root.starts_with('/'), "the root '{root}' is no absolute path");
-        Ok(root)
     }
 }

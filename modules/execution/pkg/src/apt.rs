@@ -103,6 +103,10 @@ impl Manager for Apt {
         Ok(Ordering::Greater)
     }
 
+    fn version_in(&self, path: &str) -> Result<String> {
+        Ok(text(process::run("dpkg-deb", ["--field", path, "Version"])?)?.trim().to_owned())
+    }
+
     fn download_path(&self, stem: &str) -> String {
         format!("/var/cache/apt/archives/{stem}.deb")
     }

@@ -169,11 +169,11 @@ pub fn autoremove(
 }
 
 /// The packages in `inventory` that are wanted, under their exact names.
-fn present(wanted: &[Target], inventory: &Inventory) -> Result<Vec<Target>> {
+pub fn present(wanted: &[Target], inventory: &Inventory) -> Result<Vec<Target>> {
     let mut found = Vec::new();
     for target in wanted {
         let version = target.version.as_deref();
-        let is_bound = version.is_some_and(|version| version.starts_with(['<', '>']));
+        let is_bound = version.is_some_and(targets::is_range);
         ensure!(!is_bound, "a version to remove is exact or a glob");
         for (name, versions) in inventory {
             if glob::matches(&target.name, name) && target.is_among(versions) {

@@ -58,6 +58,12 @@ impl Manager for Dnf {
         Ok(rpm_version::compare(one, other))
     }
 
+    fn version_in(&self, path: &str) -> Result<String> {
+        let version =
+            text(process::run("rpm", ["--query", "--queryformat=%{evr}", "--package", path])?)?;
+        Ok(version.trim().trim_start_matches("0:").to_owned())
+    }
+
     fn download_path(&self, stem: &str) -> String {
         format!("/var/cache/dnf/{stem}.rpm")
     }

@@ -8,24 +8,30 @@ use crate::targets::{self, Target};
 /// Keep upgrades away from the packages in `name` or `pkgs`. Needs apt.
 #[function]
 pub fn hold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
-    set_held(name, &pkgs, true)
+    set_held(name, &pkgs, true, false)
 }
 
 /// Undo `hold`.
 #[function]
 pub fn unhold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
-    set_held(name, &pkgs, false)
+    set_held(name, &pkgs, false, false)
 }
 
-fn set_held(name: Option<&str>, pkgs: &Value, wanted: bool) -> Result<Map> {
+pub fn set_held(name: Option<&str>, pkgs: &Value, wanted: bool, test: bool) -> Result<Map> {
     let (manager, mut report) = (manager()?, Map::new());
     let held = manager.held()?;
     for Target { name, .. } in targets::named(name, None, pkgs)? {
         let was_held = held.contains(&name);
-        if was_held != wanted {
+        if was_held != wanted && !test {
             manager.set_held(&name, wanted)?;
         }
         let (changes, outcome) = match (was_held, wanted) {
+            (false, true) if test => {
+                (map! { "old" => "install", "new" => "hold" }, "set to be held")
+            }
+            (true, false) if test => {
+                (map! { "old" => "hold", "new" => "install" }, "set not to be held")
+            }
             (false, true) => (map! { "old" => "install", "new" => "hold" }, "now being held"),
             (true, false) => (map! { "old" => "hold", "new" => "install" }, "no longer being held"),
             (true, true) => (Map::new(), "already set to be held"),

@@ -24,6 +24,8 @@ pub trait Manager {
     fn owner(&self, path: &str) -> Result<String>;
     fn files(&self, name: &str) -> Result<Vec<String>>;
     fn compare(&self, one: &str, other: &str) -> Result<Ordering>;
+    /// The version of the package in a file.
+    fn version_in(&self, path: &str) -> Result<String>;
     /// Where to put a package that is fetched from a URL.
     fn download_path(&self, stem: &str) -> String;
     /// Whether removing differs from purging.

@@ -65,25 +65,48 @@ impl Target {
         options: &Options,
         ignore_epoch: bool,
     ) -> Result<()> {
-        let Some(range) = self.version.take_if(|version| version.starts_with(['<', '>'])) else {
+        let Some(range) = self.version.take_if(|version| is_range(version)) else {
             return Ok(());
         };
-        let (relation, bound) =
-            range.split_at(range.len() - range.trim_start_matches(['<', '>', '=']).len());
+        let compare = |one: &str, other: &str| compare(manager, one, other, ignore_epoch);
         for version in manager.available_versions(&self.name, options)? {
-            let sign = match compare(manager, &version, bound, ignore_epoch)? {
-                Ordering::Less => '<',
-                Ordering::Equal => '=',
-                Ordering::Greater => '>',
-            };
             let best = self.version.as_deref().unwrap_or(&version);
-            if relation.contains(sign) && manager.compare(&version, best)?.is_ge() {
+            if satisfies(&version, &range, &compare)? && manager.compare(&version, best)?.is_ge() {
                 self.version = Some(version);
             }
         }
         ensure!(self.version.is_some(), "no available version of {} is {range}", self.name);
         Ok(())
     }
+}
+
+pub fn is_range(version: &str) -> bool {
+    version.starts_with(['<', '>', '!'])
+}
+
+/// Whether `version` meets every bound in a range such as `>=1.2,<2,!=1.5`.
+pub fn satisfies(
+    version: &str,
+    range: &str,
+    compare: &dyn Fn(&str, &str) -> Result<Ordering>,
+) -> Result<bool> {
+    for condition in range.split(',') {
+        let bound = condition.trim_start_matches(['<', '>', '=', '!']);
+        let sign = match compare(version, bound)? {
+            Ordering::Less => '<',
+            Ordering::Equal => '=',
+            Ordering::Greater => '>',
+        };
+        let signs = match &condition[..condition.len() - bound.len()] {
+            "!=" => "<>",
+            "" => "=",
+            signs => signs,
+        };
+        if !signs.contains(sign) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 pub fn compare(

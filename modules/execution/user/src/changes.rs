@@ -7,6 +7,57 @@ use crate::tool::{Tool, checked_name};
 
 const NO_LIBUSER: &str = "local=True, which needs libuser's tools, is not supported";
 
+pub struct NewUser<'a> {
+    pub uid: Option<u32>,
+    pub gid: Option<&'a str>,
+    pub groups: &'a [String],
+    pub home: Option<&'a str>,
+    pub shell: Option<&'a str>,
+    pub unique: bool,
+    pub system: bool,
+    pub gecos: [&'a str; 5],
+    pub createhome: bool,
+    pub nologinit: bool,
+    pub usergroup: Option<bool>,
+}
+
+impl NewUser<'_> {
+    pub fn useradd(&self, name: &str, root: Option<&str>) -> Result<Tool> {
+        let Self {
+            uid,
+            gid,
+            groups,
+            home,
+            shell,
+            unique,
+            system,
+            gecos,
+            createhome,
+            nologinit,
+            usergroup,
+        } = *self;
+        // The group that `useradd` would make for the user exists already.
+        let joins_namesake = usergroup != Some(true) && groups.iter().any(|group| group == name);
+        let gid = gid.filter(|gid| !gid.is_empty()).or(joins_namesake.then_some(name));
+        let gecos = join_gecos(gecos)?;
+        let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
+        Ok(Tool::new("useradd", root)?
+            .option("uid", uid)?
+            .option("gid", gid)?
+            .option("groups", unless_empty(groups.join(",")))?
+            .option("home-dir", home)?
+            .option("shell", shell.filter(|shell| !shell.is_empty()))?
+            .option("comment", unless_empty(gecos))?
+            .flag("non-unique", !unique && uid.is_some())
+            .flag("system", system)
+            .flag("create-home", createhome)
+            .flag("no-create-home", !createhome)
+            .flag("no-log-init", nologinit)
+            .flag("user-group", usergroup == Some(true) && gid.is_none())
+            .flag("no-user-group", usergroup == Some(false)))
+    }
+}
+
 /// Add a user. `gid` is a number or a name, and `groups` a list or names parted by commas.
 #[function]
 pub fn add(
@@ -31,27 +82,22 @@ pub fn add(
     #[default(false)] local: bool,
 ) -> Result<bool> {
     ensure!(!local, "{NO_LIBUSER}");
-    let groups = group_names(&groups)?;
-    // The group that `useradd` would make for the user exists already.
-    let joins_namesake = usergroup != Some(true) && groups.iter().any(|group| group == name);
-    let gid = gid.filter(|gid| !gid.is_empty()).or(joins_namesake.then_some(name));
-    let gecos = join_gecos([fullname, roomnumber, workphone, homephone, other])?;
-    let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
-    Tool::new("useradd", root)?
-        .option("uid", uid)?
-        .option("gid", gid)?
-        .option("groups", unless_empty(groups.join(",")))?
-        .option("home-dir", home)?
-        .option("shell", shell.filter(|shell| !shell.is_empty()))?
-        .option("comment", unless_empty(gecos))?
-        .flag("non-unique", !unique && uid.is_some())
-        .flag("system", system)
-        .flag("create-home", createhome)
-        .flag("no-create-home", !createhome)
-        .flag("no-log-init", nologinit)
-        .flag("user-group", usergroup == Some(true) && gid.is_none())
-        .flag("no-user-group", usergroup == Some(false))
-        .run_on(name)
+    let (groups, gecos) =
+        (&group_names(&groups)?, [fullname, roomnumber, workphone, homephone, other]);
+    let user = NewUser {
+        uid,
+        gid,
+        groups,
+        home,
+        shell,
+        unique,
+        system,
+        gecos,
+        createhome,
+        nologinit,
+        usergroup,
+    };
+    user.useradd(name, root)?.run_on(name)
 }
 
 /// Delete a user; with `remove`, their home and mail too; with `force`, even while they are logged in.
@@ -64,8 +110,11 @@ pub fn delete(
     #[default(false)] local: bool,
 ) -> Result<bool> {
     ensure!(!local, "{NO_LIBUSER}");
-    let userdel = Tool::new("userdel", root)?.flag("remove", remove);
-    userdel.flag("force", force).run_on(name)
+    userdel(remove, force, root)?.run_on(name)
+}
+
+pub fn userdel(remove: bool, force: bool, root: Option<&str>) -> Result<Tool> {
+    Ok(Tool::new("userdel", root)?.flag("remove", remove).flag("force", force))
 }
 
 /// Give a user another name.
@@ -176,7 +225,7 @@ fn change(
     Tool::new("usermod", root)?.option(option, Some(value))?.run_on(name)
 }
 
-fn join_gecos(fields: [&str; 5]) -> Result<String> {
+pub fn join_gecos(fields: [&str; 5]) -> Result<String> {
     for field in &fields[..4] {
         ensure!(
             !field.contains(','),
@@ -186,7 +235,7 @@ fn join_gecos(fields: [&str; 5]) -> Result<String> {
     Ok(fields.join(",").trim_end_matches(',').to_owned())
 }
 
-fn group_names(groups: &Value) -> Result<Vec<String>> {
+pub fn group_names(groups: &Value) -> Result<Vec<String>> {
     let names: Vec<_> = match groups {
         Value::Null => Vec::new(),
         Value::List(names) => names.iter().map(Value::to_string).collect(),

@@ -2,17 +2,27 @@
 
 mod accounts;
 mod changes;
+mod shadow;
+mod states;
 mod tool;
+mod update;
 
 /// User accounts. With `root`, a function works on the system installed in that folder.
 #[brine_sdk::module(requests = [
+    "call:file.directory_exists",
+    "call:file.mkdir",
     "run:cat /*etc/group",
     "run:cat /*etc/passwd",
+    "run:chage ...",
+    "run:chpasswd --encrypted",
     "run:getent group",
+    "run:getent group <name>",
     "run:getent passwd",
     "run:getent passwd <name>",
+    "run:getent shadow <name>",
     "run:id -gn <name>",
     "run:id -Gnz <name>",
+    "run:openssl passwd ...",
     "run:useradd ...",
     "run:userdel ...",
     "run:usermod ...",
@@ -23,4 +33,5 @@ mod user {
         add, chfullname, chgid, chgroups, chhome, chhomephone, chother, chroomnumber, chshell,
         chuid, chworkphone, delete, rename,
     };
+    pub use crate::states::{absent, present};
 }

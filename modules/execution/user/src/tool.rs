@@ -25,6 +25,11 @@ impl Tool {
         Ok(Self(self.0.arg(format!("--{name}={value}"))))
     }
 
+    /// A tool's failure is an error that quotes it.
+    pub fn apply_to(self, user: &str) -> Result<()> {
+        self.0.arg(checked_name(user)?).run()?.check().map(drop)
+    }
+
     /// In Salt's form, a tool's failure fails the job with the result False. The cause is logged.
     pub fn run_on(self, user: &str) -> Result<bool> {
         let outcome = self.0.arg(checked_name(user)?).run()?.check();
@@ -47,6 +52,6 @@ pub fn checked_root(root: &str) -> Result<&str> {
     Ok(root)
 }
 
-fn fits_a_field(text: &str) -> bool {
+pub fn fits_a_field(text: &str) -> bool {
     !text.contains(|c: char| c == ':' || c.is_control())
 }

@@ -2,16 +2,16 @@
 
 use std::ops::RangeInclusive;
 
+use brine_files::path::basename;
+use brine_files::walk::{Found, if_readable};
 use brine_sdk::files::{FileKind, Metadata};
 use brine_sdk::value::glob;
 use brine_sdk::{Context, Result, ensure, time};
 
 use crate::inspect::Spelling;
 use crate::owners;
-use crate::path::basename;
 use crate::pattern::Pattern;
 use crate::search::any_line;
-use crate::walk::{Found, if_readable};
 
 const ALL_TYPES: &str = "bcdpfls";
 const DAY: f64 = 86_400.0;

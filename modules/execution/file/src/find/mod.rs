@@ -2,13 +2,14 @@
 
 mod criteria;
 
+use brine_files::checksum::digest;
+use brine_files::path::{Path, basename};
+use brine_files::walk::{self, Found};
 use brine_sdk::files::{self, FileKind, Metadata};
 use brine_sdk::{Result, Value, bail, ensure, function};
 
-use crate::inspect::{self, Spelling};
+use crate::inspect::Spelling;
 use crate::owners;
-use crate::path::{Path, basename};
-use crate::walk::{self, Found};
 use criteria::Criterion;
 
 const FIELDS: [&str; 9] = ["path", "name", "size", "type", "mode", "mtime", "user", "group", "md5"];
@@ -123,7 +124,7 @@ fn field(name: &str, path: &str, file: &Metadata) -> Result<Value> {
         "mtime" => (file.modified as i64).into(),
         "user" => owners::user_of(file),
         "group" => owners::group_of(file),
-        "md5" if file.kind == FileKind::File => inspect::digest(path, "md5")?.into(),
+        "md5" if file.kind == FileKind::File => digest(path, "md5")?.into(),
         "md5" => "".into(),
         _ => path.into(),
     })

@@ -4,9 +4,8 @@ use std::io::Read;
 
 use brine_sdk::{Result, Value, ensure, files};
 
-use crate::diff;
-use crate::path;
-use crate::transfer::{Times, copy_entry};
+use crate::copy::{Times, copy_entry};
+use crate::{diff, path};
 
 /// The largest file that is read whole.
 const MAX_BYTES: u64 = 32 << 20;
@@ -34,6 +33,11 @@ impl Document {
         let bytes = read(path)?;
         ensure!(!bytes.contains(&0), "{path} holds NUL bytes: it is binary, or UTF-16");
         Ok(Self::decode(&bytes))
+    }
+
+    /// Empty if there is no such file.
+    pub fn open_or_blank(path: &str) -> Result<Self> {
+        if files::exists(path)? { Self::open(path) } else { Ok(Self::decode(b"")) }
     }
 
     pub fn decode(bytes: &[u8]) -> Self {
@@ -91,7 +95,8 @@ impl Document {
         Ok(report)
     }
 
-    fn encode(&self, text: &str) -> Vec<u8> {
+    /// The bytes of `text`, with this document's BOM and line endings.
+    pub fn encode(&self, text: &str) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(text.len());
         bytes.extend(BOM.iter().filter(|_| self.has_bom));
         for letter in text.chars() {

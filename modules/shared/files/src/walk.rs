@@ -29,6 +29,16 @@ pub fn walk(root: &str, visit: &mut dyn FnMut(&Found) -> Result<bool>) -> Result
     Ok(())
 }
 
+/// The paths that [`walk`] visits.
+pub fn all_below(root: &str) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    walk(root, &mut |found| {
+        paths.push(found.path.clone());
+        Ok(true)
+    })?;
+    Ok(paths)
+}
+
 /// The existing paths that match a glob. As in a shell, a wildcard matches no leading dot.
 pub fn expand(pattern: &str) -> Result<Vec<String>> {
     let mut paths = Vec::from_iter(pattern.starts_with('/').then(|| "/".to_owned()));

@@ -1,0 +1,147 @@
+//! `file.symlink`.
+
+use brine_files::accounts::{Database, User};
+use brine_files::copy::{move_entry, replace_with_link};
+use brine_files::path::{child, dirname, normpath};
+use brine_files::permissions::{attributes, check_owners, differences, own_process, with_mode};
+use brine_files::walk::probe;
+use brine_sdk::files::{self, Attributes, FileKind, Metadata};
+use brine_sdk::state::{Outcome, Run};
+use brine_sdk::{Map, Result, ensure, function, map};
+
+use crate::{absolute, provide_parent};
+
+/// Keep a symbolic link to `target`. A file or folder in its place goes to `backupname`, or with
+/// `force` is removed. `mode` is for the folders that `makedirs` creates.
+#[function(state)]
+pub fn symlink(
+    name: &str,
+    run: Run,
+    target: &str,
+    #[default(false)] force: bool,
+    backupname: Option<&str>,
+    #[default(false)] makedirs: bool,
+    user: Option<&str>,
+    group: Option<&str>,
+    mode: Option<&str>,
+    #[default(false)] atomic: bool,
+    #[default(false)] inherit_user_and_group: bool,
+    _follow_symlinks: Option<bool>,
+) -> Result<Outcome> {
+    let path = absolute(name)?;
+    let found = probe(&path, false)?;
+    let link = found.as_ref().filter(|found| found.kind == FileKind::Link);
+    let mut wanted = attributes(user, group, mode)?;
+    if let Some((user, group)) = link.filter(|_| inherit_user_and_group).map(names_of) {
+        wanted.user.get_or_insert(user);
+        wanted.group.get_or_insert(group);
+    }
+    let wanted = with_default_owners(wanted)?;
+    if let Some(link) = link
+        && normpath(&files::read_link(&path)?) == normpath(target)
+    {
+        return keep_owners(&path, link, &wanted, &run);
+    }
+
+    let obstacle = found.as_ref().filter(|_| link.is_none()).map(|found| found.kind);
+    let is_folder = obstacle == Some(FileKind::Directory);
+    ensure!(
+        obstacle.is_none() || force || backupname.is_some() || (atomic && !is_folder),
+        "{} exists where the symlink {path} should be",
+        if is_folder { "Directory" } else { "File" }
+    );
+    if run.test {
+        return Ok(forecast(&path, target, found.as_ref()));
+    }
+    check_owners(&wanted)?;
+    let has_parent = provide_parent(&path, makedirs, &wanted)?;
+    ensure!(has_parent, "Directory {} for symlink is not present", dirname(&path));
+    match backupname.filter(|_| obstacle.is_some()) {
+        Some(backup) => move_aside(&path, backup, force)?,
+        None if is_folder => files::remove_all(&path)?,
+        None => {}
+    }
+    replace_with_link(target, &path)?;
+    files::set_link_attributes(&path, &with_mode(&wanted, None))?;
+    Ok(Outcome::changed(
+        format!("Created new symlink {path} -> {target}"),
+        map! { "new" => &*path },
+    ))
+}
+
+/// The user is the minion's unless given, and the group is the user's own.
+pub fn with_default_owners(mut wanted: Attributes) -> Result<Attributes> {
+    let Some(user) = &wanted.user else {
+        let (user, group) = names_of(&own_process()?);
+        return Ok(Attributes { user: Some(user), group: wanted.group.or(Some(group)), ..wanted });
+    };
+    if wanted.group.is_none()
+        && let Some(gid) = User::find(user)?.map(|user| user.gid.to_string())
+    {
+        wanted.group = Database::Groups.name_of(&gid)?.or(Some(gid));
+    }
+    Ok(wanted)
+}
+
+fn keep_owners(path: &str, link: &Metadata, wanted: &Attributes, run: &Run) -> Result<Outcome> {
+    let (user, group) = names_of(link);
+    let old = format!("{user}:{group}");
+    let new = format!(
+        "{}:{}",
+        wanted.user.as_ref().unwrap_or(&user),
+        wanted.group.as_ref().unwrap_or(&group)
+    );
+    Ok(match (differences(wanted, link).is_empty(), run.test) {
+        (true, true) => Outcome::unchanged(format!("The symlink {path} is present")),
+        (true, false) => {
+            Outcome::unchanged(format!("Symlink {path} is present and owned by {new}"))
+        }
+        (false, true) => {
+            let change =
+                format!("the ownership of the symlink would be changed from {old} to {new}");
+            let comment = format!("The symlink {path} is present, but {change}");
+            Outcome::would_change(comment, map! { "ownership" => old })
+        }
+        (false, false) => {
+            check_owners(wanted)?;
+            files::set_link_attributes(path, &with_mode(wanted, None))?;
+            let comment = format!("Set ownership of symlink {path} to {new}");
+            Outcome::changed(comment, map! { "ownership" => new })
+        }
+    })
+}
+
+fn forecast(path: &str, target: &str, found: Option<&Metadata>) -> Outcome {
+    let (comment, changes) = match found.map(|found| found.kind) {
+        None => (format!("Symlink {path} to {target} is set for creation"), map! { "new" => path }),
+        Some(FileKind::Link) => (
+            format!("Link {path} target is set to be changed to {target}"),
+            map! { "change" => path },
+        ),
+        Some(_) => {
+            let purpose = format!("to make way for a new symlink targeting {target}");
+            (format!("The file or directory {path} is set for removal {purpose}"), Map::new())
+        }
+    };
+    Outcome::would_change(comment, changes)
+}
+
+fn move_aside(path: &str, backupname: &str, force: bool) -> Result<()> {
+    let is_usable = backupname.starts_with('/') || !backupname.contains('/');
+    let backup = normpath(&child(&dirname(path), backupname));
+    let is_apart = !child(&normpath(path), "").starts_with(&child(&backup, ""));
+    ensure!(
+        is_usable && is_apart,
+        "Backupname must be an absolute path or a file name: {backupname}"
+    );
+    if probe(&backup, false)?.is_some() {
+        ensure!(force, "Symlink & backup dest exists and Force not set. {path} - backup: {backup}");
+        files::remove_all(&backup)?;
+    }
+    move_entry(path, &backup)
+}
+
+fn names_of(file: &Metadata) -> (String, String) {
+    let name = |name: &Option<String>, id: u32| name.clone().unwrap_or_else(|| id.to_string());
+    (name(&file.user, file.uid), name(&file.group, file.gid))
+}
