@@ -27,11 +27,7 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
 
     let mut names = Vec::new();
     for kind in ["drivers", "execution", "returners"] {
-        let folder = root.join("modules").join(kind);
-        let is_written = |name: &String| {
-            folder.join(name).join("src/lib.rs").metadata().is_ok_and(|file| file.len() > 200)
-        };
-        names.extend(crates_in(&folder).unwrap_or_default().into_iter().filter(is_written));
+        names.extend(crates_in(&root.join("modules").join(kind))?);
     }
     names.sort();
     let names = names.into_iter();
