@@ -115,6 +115,8 @@ pub enum Request {
         offset: u64,
     },
     Files(FileRequest),
+    /// Is answered with the environments, and the options that shape state trees.
+    FileSettings,
     /// The result of a job that the minion started itself. The master labels it afresh.
     OwnJob(Arc<OwnJob>),
     Event {

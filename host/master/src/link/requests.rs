@@ -49,6 +49,9 @@ pub(super) async fn answer(
             )
         }
         Request::Files(request) => unblock(move || request.answer_from(&shared.files)).await??,
+        Request::FileSettings => {
+            Response::Value(Packed::new(&master.config.common.file_settings()))
+        }
         Request::OwnJob(job) => master.take_own_job(id, &job).await.map(|()| Response::Stored)?,
         Request::Event { id: event, tag, data } => {
             master.take_event(id, event, tag, &data).await?;
