@@ -206,7 +206,8 @@ fn four_minions_show_four_states_in_text_and_json_and_late_results_can_be_looked
     let expected = ["still running", "contact lost", "done", "not delivered"];
     ids.iter().zip(expected).for_each(|(id, state)| fleet.await_state(&jid, id, state));
     let lookup = ["run", "jobs.lookup_jid", &jid, "missing=True"];
-    let (text, json) = (fleet.brine(&lookup), fleet.brine(&[&lookup[..], &["--out=json"]].concat()));
+    let (text, json) =
+        (fleet.brine(&lookup), fleet.brine(&[&lookup[..], &["--out=json"]].concat()));
     for (id, state) in ids.iter().zip(expected).filter(|(_, state)| *state != "done") {
         assert!(json.json()[id].as_str().unwrap().contains(state), "{json:?}");
         let shown = format!("{id}:\n    Minion did not return. [No response]\n    {state}: ");

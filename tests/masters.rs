@@ -179,7 +179,8 @@ fn random_master_spreads_minions_over_the_masters() {
     let ids: Vec<_> = (0..40).map(|number| format!("d{number}")).collect();
     let options = format!("{masters}\n{FAILOVER}\nrandom_master: True");
     let _proxy = crate::proxy::start(&a, &options, &["--proxyid", &ids.join(",")]);
-    let present = |fleet: &Fleet| fleet.brine(&["run", "manage.present"]).stdout.matches("- d").count();
+    let present =
+        |fleet: &Fleet| fleet.brine(&["run", "manage.present"]).stdout.matches("- d").count();
     eventually("all to connect", || present(&a) + present(&b) == ids.len());
     assert!(present(&a) > 0 && present(&b) > 0);
 }

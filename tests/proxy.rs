@@ -60,7 +60,8 @@ fn salt_proxy_detaches_and_its_device_answers_once_its_key_is_accepted() {
     let _master = fleet.master("");
     configure(&fleet, "");
     fleet.brine(&["links", "bin"]).ok();
-    let salt = |name, words: &[&str]| run(fleet.command(fleet.path("bin").join(name)).args(words), "");
+    let salt =
+        |name, words: &[&str]| run(fleet.command(fleet.path("bin").join(name)).args(words), "");
     let detach = |id: &str| {
         salt("salt-proxy", &["-c", "proxy", &format!("--proxyid={id}"), "-d"]).ok();
         let pid = fleet.read(&format!("proxy/var/run/brine/proxy-{id}.pid"));
@@ -159,7 +160,10 @@ fn devices_come_and_go_by_pillar_and_by_config() {
     let fleet = Fleet::new();
     let list = |ids: &str| {
         let control = format!("proxy: {{proxytype: deltaproxy, ids: {ids} }}");
-        set_pillar(&fleet, &format!("{{% if grains.id == 'ctl' %}}{control}{{% else %}}{DUMMY}{{% endif %}}"));
+        set_pillar(
+            &fleet,
+            &format!("{{% if grains.id == 'ctl' %}}{control}{{% else %}}{DUMMY}{{% endif %}}"),
+        );
     };
     list("[d1, d2]");
     let _master = fleet.master("auto_accept: True");
@@ -189,7 +193,8 @@ fn more_devices_than_may_wait_at_once_all_show_their_keys_and_are_admitted() {
     let proxy = start(&fleet, "log_level: error", &["--proxyid", &ids.join(",")]);
     eventually("all keys", || {
         std::thread::sleep(Duration::from_millis(200));
-        fleet.brine(&["key", "-L"]).stdout.lines().filter(|line| line.starts_with('d')).count() == 270
+        fleet.brine(&["key", "-L"]).stdout.lines().filter(|line| line.starts_with('d')).count()
+            == 270
     });
     eventually("those without a seat to hang up", || {
         let open = std::fs::read_dir(format!("/proc/{}/fd", proxy.pid())).unwrap().flatten();

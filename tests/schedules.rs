@@ -103,7 +103,9 @@ schedule:
 fn an_added_job_is_checked_and_outlasts_a_restart() {
     let (fleet, _master, [mut minion]) = Fleet::of(["web1"]);
     let bus = Bus::follow(&fleet);
-    let add = |more| fleet.brine(&["web1", "schedule.add", "greet", "function=test.echo", "job_args=[hi]", more]);
+    let add = |more| {
+        fleet.brine(&["web1", "schedule.add", "greet", "function=test.echo", "job_args=[hi]", more])
+    };
     add("once=2030-01-01T00:00:00").exits(1).says("does not support the option `once`");
     add("cron=every day").exits(1).says("five valid fields");
     add("hours=1").ok().says("Added job: greet to schedule.");
@@ -163,7 +165,9 @@ fn the_mine_is_filled_at_start_and_kept_fresh() {
     let functions = format!("{{note: [mine_function: file.read, {}]}}", fleet.at("note"));
     let _minion = fleet.minion("web1", &format!("mine_functions: {functions}"));
     let await_note = |text: &str| {
-        eventually(text, || fleet.brine(&["run", "mine.get", "web1", "note"]).stdout.contains(text));
+        eventually(text, || {
+            fleet.brine(&["run", "mine.get", "web1", "note"]).stdout.contains(text)
+        });
     };
     await_note("first");
     set_pillar(&fleet, "mine_interval: 0.005");

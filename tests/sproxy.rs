@@ -21,15 +21,15 @@ const CORRECTED: &[(&str, i32, &str)] = &[
     ("arguments", 0, "{\n    \"edge1\": {@ANY@\"k\": \"v\"\n        }\n    }\n}\n"),
     ("unknown-function", 11, "edge1:\n    'test.nope' is not available.@ANY@"),
     ("unreachable", 1, "dark1:\n    Device unreachable: @ANY@'unreachable'@ANY@"),
-    ("unreachable-static", 1, "{\n    \"dark1\": \"Device unreachable: @ANY@\",\n    \"edge1\": true\n}\n"),
+    (
+        "unreachable-static",
+        1,
+        "{\n    \"dark1\": \"Device unreachable: @ANY@\",\n    \"edge1\": true\n}\n",
+    ),
 ];
 
-const PLACEHOLDERS: &[(&str, &str)] = &[
-    ("@JID@", r"\d{20}"),
-    ("@TIME@", r"[\d:.]+"),
-    ("@MS@", r" *[\d.]+"),
-    ("@ANY@", "(?s:.*)"),
-];
+const PLACEHOLDERS: &[(&str, &str)] =
+    &[("@JID@", r"\d{20}"), ("@TIME@", r"[\d:.]+"), ("@MS@", r" *[\d.]+"), ("@ANY@", "(?s:.*)")];
 
 const ROSTER: &str = "
 edge1: {dummy_grains: {os: junos}, grains: {role: router}}
@@ -84,7 +84,10 @@ fn command_lines_answer_as_salt_sproxy_does() {
         let ran = run(command.args(&argv[1..]).env("SALT_CONFIG_DIR", fleet.path(group)), "");
         replayed += 1;
         if !agrees(&case, &ran) {
-            failures.push(format!("{argv:?}\n  Salt:  {} {}\n  Brine: {ran:?}", case["exit"], case["stdout"]));
+            failures.push(format!(
+                "{argv:?}\n  Salt:  {} {}\n  Brine: {ran:?}",
+                case["exit"], case["stdout"]
+            ));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -130,7 +133,10 @@ fn copy_tree(from: &Path, to: &Path, fleet: &Fleet) {
 #[test]
 fn a_device_in_pillar_needs_no_roster_and_leaves_no_key() {
     let fleet = lab("");
-    assert_eq!(sproxy(&fleet, "base_lab_Leaf2 test.ping").ok().stdout, "base_lab_Leaf2:\n    True\n");
+    assert_eq!(
+        sproxy(&fleet, "base_lab_Leaf2 test.ping").ok().stdout,
+        "base_lab_Leaf2:\n    True\n"
+    );
     assert_eq!(results(&fleet, "-L a,b test.ping --test-ping"), json!({"a": true, "b": true}));
     let shown = &results(&fleet, "a net.cli 'show version'")["a"];
     assert!(shown["result"] == true && shown["out"]["show version"].is_string(), "{shown}");
@@ -154,7 +160,8 @@ fn grains_that_devices_report_are_cached_or_asked_for() {
     assert_eq!(preview(&fleet, "-C 'I@site:fra or G@role:switch'"), json!(["edge2", "leaf1"]));
 
     // Nobody knows whether the device that does not answer would have matched.
-    let asked = sproxy(&fleet, "-I family:eos test.ping --invasive --dont-cache-grains -s --out=json");
+    let asked =
+        sproxy(&fleet, "-I family:eos test.ping --invasive --dont-cache-grains -s --out=json");
     let asked = asked.exits(1).json();
     assert_eq!(asked.as_object().unwrap().keys().collect::<Vec<_>>(), ["dark1", "edge2", "leaf1"]);
     assert_eq!(preview(&fleet, "-G os:eos"), json!([]));
@@ -175,7 +182,10 @@ fn every_device_ends_in_a_named_way() {
     let fleet = lab(ROSTER);
     let stopped = sproxy(&fleet, "'*' test.retcode 3 -b 1 --failhard --summary").exits(3);
     assert_eq!(stopped.stdout.matches("--failhard stopped the run").count(), 3);
-    stopped.says("edge1:\n    True\n").says("did not return: 3\n# of devices with errors: 1").says(FAILED);
+    stopped
+        .says("edge1:\n    True\n")
+        .says("did not return: 3\n# of devices with errors: 1")
+        .says(FAILED);
     sproxy(&fleet, "edge1 test.retcode 256").exits(1);
     sproxy(&fleet, "-L dark1,ghost,edge1 test.ping -p")
         .exits(1)
@@ -194,7 +204,10 @@ fn an_inventorys_groups_are_targets() {
     let fleet = lab("");
     fleet.write("hosts", "\u{feff}[spines]\r\nspine[1:2]\r\n[lab]\r\nspine2\r\nother\r\n[empty]");
     let inventory = "--roster ansible --roster-file hosts";
-    assert_eq!(preview(&fleet, &format!("-C 'N@spines and not N@lab' {inventory}")), json!(["spine1"]));
+    assert_eq!(
+        preview(&fleet, &format!("-C 'N@spines and not N@lab' {inventory}")),
+        json!(["spine1"])
+    );
     assert_eq!(preview(&fleet, &format!("-N empty {inventory}")), json!([]));
     assert_eq!(
         results(&fleet, &format!("-N lab pillar.get proxy:host {inventory}")),

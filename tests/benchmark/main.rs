@@ -4,12 +4,20 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 mod one_minion;
+mod proxy;
+mod recovery;
+mod sproxy;
 
 use std::time::{Duration, Instant};
 
 use harness::Fleet;
 
-const AREAS: &[(&str, fn())] = &[("one_minion", one_minion::run)];
+const AREAS: &[(&str, fn())] = &[
+    ("one_minion", one_minion::run),
+    ("sproxy", sproxy::run),
+    ("proxy", proxy::run),
+    ("recovery", recovery::run),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

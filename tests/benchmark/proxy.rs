@@ -9,7 +9,9 @@ const MANY: usize = 2100;
 
 pub fn run() {
     let (few, many) = (megabytes_for(FEW), megabytes_for(MANY));
-    for (when, few, many) in [("never opened", few.0, many.0), ("with an open session", few.1, many.1)] {
+    for (when, few, many) in
+        [("never opened", few.0, many.0), ("with an open session", few.1, many.1)]
+    {
         let each = (many - few) * 1024.0 / (MANY - FEW) as f64;
         println!("an idle device, {when}: {each:.0} KB ({MANY} devices: {many:.0} MB)");
     }

@@ -119,7 +119,8 @@ fn records_outlast_an_outage_and_a_restart_and_one_bad_one_holds_up_no_other() {
 fn a_full_queue_says_what_it_dropped() {
     let fleet = Fleet::new();
     let (webhook, url) = Webhook::start(&fleet);
-    let (_master, minion) = start(&fleet, "", &format!("returner_queue_mb: 1\nhttp.url: {url}"), "");
+    let (_master, minion) =
+        start(&fleet, "", &format!("returner_queue_mb: 1\nhttp.url: {url}"), "");
     let large = "head -c 300000 /dev/urandom | base64 -w0";
     let jids = [(); 3].map(|()| {
         fleet.brine(&["web1", "cmd.run", large, "--return=http", "--show-jid"]).ok().jid()
@@ -190,7 +191,10 @@ fn a_returner_built_outside_the_checkout_gets_what_waited_for_it() {
     };
     module("", &["new", "ledger", "--kind", "returner"]);
     let source = fleet.read("ledger/src/lib.rs");
-    fleet.write("ledger/src/lib.rs", source.replace("write:/tmp", &format!("write:{}", fleet.at(""))));
+    fleet.write(
+        "ledger/src/lib.rs",
+        source.replace("write:/tmp", &format!("write:{}", fleet.at(""))),
+    );
     module("ledger", &["build"]);
     module("ledger", &["push", "--yes"]);
     for file in ["from-minion", "from-master"] {

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use brine_config::MinionConfig;
 use brine_model::MinionId;
 use brine_output::Outputter;
-use brine_protocol::{Outcome, Returners};
+use brine_protocol::Outcome;
 use brine_registry::Component;
-use brine_value::{Map, Value, map};
+use brine_value::{Value, map};
 use clap::Parser;
 
 use crate::daemon::stop_signal;
-use crate::options::{ArgumentOptions, ConfigOptions};
+use crate::options::{ArgumentOptions, ConfigOptions, ReturnOptions};
 use crate::program::Invocation;
 use crate::terminal::{OutputOptions, Printer, complain};
 
@@ -42,15 +42,6 @@ struct Arguments {
     /// Exit with the function's own retcode
     #[arg(long)]
     retcode_passthrough: bool,
-    /// Also send the result to these returners
-    #[arg(long = "return", value_name = "NAMES", value_delimiter = ',')]
-    returners: Vec<String>,
-    /// Use the returners' options that have this prefix
-    #[arg(long = "return_config", alias = "return-config", value_name = "PREFIX")]
-    return_config: Option<String>,
-    /// Options for the returners, as a YAML mapping
-    #[arg(long = "return_kwargs", alias = "return-kwargs", value_name = "YAML")]
-    return_kwargs: Option<String>,
     /// Print the grains
     #[arg(short, long)]
     grains: bool,
@@ -59,6 +50,8 @@ struct Arguments {
     doc: bool,
     #[command(flatten)]
     parsing: ArgumentOptions,
+    #[command(flatten)]
+    returners: ReturnOptions,
     #[command(flatten)]
     config: ConfigOptions,
     #[command(flatten)]
@@ -88,13 +81,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         }
         _ => arguments.parsing.call("grains.items", &[]),
     };
-    let kwargs = match arguments.return_kwargs.as_deref().map(brine_yaml::load) {
-        None => Map::new(),
-        Some(Ok(Value::Map(kwargs))) => kwargs,
-        Some(_) => bail!("--return_kwargs takes a mapping, such as '{{\"db\": 1}}'"),
-    };
-    let returners =
-        Returners { names: arguments.returners, config: arguments.return_config, kwargs };
+    let returners = arguments.returners.read()?;
     let outcome = match config.masterless {
         true => interruptible(brine_minion::call::local(config, bundled()?, call, returners))?,
         false => interruptible(brine_minion::call::with_master(config, call, returners))?,

@@ -46,6 +46,7 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
             let stop = stop_signal()?;
             let server = Server::start(config, brine_bundled::MODULES).await?;
             let server = server.with_runners(crate::run::for_peer);
+            let _returners = crate::returners::start(&server, &common)?;
             let _pid_file = arguments.announce_start(&common)?;
             server.serve_until(stop).await
         })

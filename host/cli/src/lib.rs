@@ -12,6 +12,8 @@ mod logging;
 mod module;
 mod options;
 mod program;
+mod proxy;
+mod returners;
 mod run;
 mod sproxy;
 mod terminal;
@@ -34,6 +36,7 @@ pub fn brine() -> ExitCode {
             Program::Master => daemon::master(&invocation),
             Program::Minion => daemon::minion(&invocation),
             Program::Module => module::main(&invocation),
+            Program::Proxy => proxy::main(&invocation),
             Program::Run => run::main(&invocation),
             Program::Sproxy => sproxy::main(&invocation),
         }

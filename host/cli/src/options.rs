@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use brine_config::{MasterConfig, MinionConfig};
 use brine_model::{Argument, Call};
+use brine_protocol::Returners;
 use brine_target::{Expression, Kind};
-use brine_value::Value;
+use brine_value::{Map, Value};
 use brine_yaml::word;
 use clap::Args;
 
@@ -68,6 +69,31 @@ pub struct ArgumentOptions {
     /// Keyword arguments to pass as text, whatever they look like
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     no_parse: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Returners", about = None, long_about = None)]
+pub struct ReturnOptions {
+    /// Also send each result to these returners
+    #[arg(long = "return", value_name = "NAMES", value_delimiter = ',')]
+    returners: Vec<String>,
+    /// Use the returners' options that have this prefix
+    #[arg(long = "return_config", alias = "return-config", value_name = "PREFIX")]
+    return_config: Option<String>,
+    /// Options for the returners, as a YAML mapping
+    #[arg(long = "return_kwargs", alias = "return-kwargs", value_name = "YAML")]
+    return_kwargs: Option<String>,
+}
+
+impl ReturnOptions {
+    pub fn read(&self) -> Result<Returners> {
+        let kwargs = match self.return_kwargs.as_deref().map(brine_yaml::load) {
+            None => Map::new(),
+            Some(Ok(Value::Map(kwargs))) => kwargs,
+            Some(_) => bail!("--return_kwargs takes a mapping, such as '{{\"db\": 1}}'"),
+        };
+        Ok(Returners { names: self.returners.clone(), config: self.return_config.clone(), kwargs })
+    }
 }
 
 impl ConfigOptions {

@@ -19,6 +19,7 @@ pub enum Program {
     Master,
     Minion,
     Module,
+    Proxy,
     Run,
     Sproxy,
 }
@@ -34,6 +35,7 @@ pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
     (Program::Module, "module", None, "Write, push and roll out modules"),
     (Program::Master, "master", Some("salt-master"), "Be the master"),
     (Program::Minion, "minion", Some("salt-minion"), "Be a minion"),
+    (Program::Proxy, "proxy", Some("salt-proxy"), "Be a minion for each of some devices"),
     (Program::Links, "links", None, "Make links with Salt's program names"),
     (Program::Demo, "demo", None, "Tour a small fleet on this machine"),
 ];

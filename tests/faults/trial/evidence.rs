@@ -23,7 +23,7 @@ pub struct Evidence {
 }
 
 pub struct Record {
-pub jid: String,
+    pub jid: String,
     pub state: String,
     pub result: Value,
 }

@@ -24,7 +24,9 @@ pub use results::{RULE, Results, Style};
 
 use crate::client::{Client, NO_MATCH, refusal_kind};
 use crate::daemon::stop_signal;
-use crate::options::{ArgumentOptions, ConfigOptions, TargetOptions, duration, listing};
+use crate::options::{
+    ArgumentOptions, ConfigOptions, ReturnOptions, TargetOptions, duration, listing,
+};
 use crate::program::Invocation;
 use crate::terminal::{OutputOptions, Printer, complain, say};
 use batch::Batches;
@@ -78,6 +80,8 @@ struct Arguments {
     #[command(flatten)]
     kind: TargetOptions,
     #[command(flatten)]
+    returners: ReturnOptions,
+    #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
     style: Style,
@@ -109,7 +113,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         timeout: arguments.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(config.timeout),
         ttl: arguments.ttl,
         follow: !arguments.detach,
-        returners: Default::default(),
+        returners: arguments.returners.read()?,
     };
     let ended =
         crate::block_on(arguments.run(job, &config.operator_socket(), &printer, invocation));
