@@ -1,21 +1,25 @@
-//! `brine master` and `brine minion`, and what all daemons share: detaching, the pid file and signals.
+//! `brine master`, `syndic` and `minion`, and what daemons share: detaching, pid files and signals.
 
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use brine_config::{Common, MasterConfig, MinionConfig};
-use brine_master::Server;
+use brine_master::{AlreadyRunning, Server, StateLock};
 use brine_minion::Minion;
 use clap::Parser;
 use nix::unistd::{dup2_stderr, dup2_stdout, setsid};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
 
 use crate::options::ConfigOptions;
-use crate::program::Invocation;
+use crate::program::{Invocation, Program};
+use crate::syndic::Syndic;
 use crate::terminal;
 
 /// Serve until SIGTERM or SIGINT
@@ -37,20 +41,51 @@ pub struct Arguments {
 /// Removes the pid file when the daemon stops.
 pub struct PidFile(Option<PathBuf>);
 
+/// A master with `syndic_master` is a syndic, by whichever name it is started.
 pub fn master(invocation: &Invocation) -> Result<ExitCode> {
     launch(invocation, |arguments| {
-        let config = MasterConfig::load(&arguments.config.folder(invocation)?)?;
-        let common = config.common.clone();
+        let folder = arguments.config.folder(invocation)?;
+        let config = MasterConfig::load(&folder)?;
+        let (mut common, syndic) = (config.common.clone(), Syndic::of(&config)?);
+        if invocation.program == Program::Syndic {
+            let file = folder.join("master");
+            ensure!(syndic.is_some(), "a syndic needs `syndic_master` in {}", file.display());
+            common.folders.pid_file.set_file_name("syndic.pid");
+        }
         arguments.config.log.start_for_daemon(&common, arguments.detached)?;
         crate::run_on(tokio::runtime::Builder::new_multi_thread(), async {
-            let stop = stop_signal()?;
-            let server = Server::start(config, brine_bundled::MODULES).await?;
+            let (mut stop, mut pid_file) = (pin!(stop_signal()?), None);
+            let lock = match StateLock::take(&config).await {
+                Err(error) if syndic.is_some() && error.is::<AlreadyRunning>() => {
+                    pid_file = Some(arguments.announce_start(&common)?);
+                    stand_by(&config, &mut stop).await?
+                }
+                lock => Some(lock?),
+            };
+            let Some(lock) = lock else { return Ok(()) };
+            let server = Server::start(config, lock, brine_bundled::MODULES).await?;
             let server = server.with_runners(crate::run::for_peer);
             let _returners = crate::returners::start(&server, &common)?;
-            let _pid_file = arguments.announce_start(&common)?;
+            let _uplink = syndic.map(|syndic| syndic.start(&server));
+            let _pid_file = pid_file.map_or_else(|| arguments.announce_start(&common), Ok)?;
             server.serve_until(stop).await
         })
     })
+}
+
+/// Salt's syndic is two daemons, and here either does the work of both. `None` if stopped first.
+async fn stand_by(
+    config: &MasterConfig,
+    stop: impl Future<Output = ()>,
+) -> Result<Option<StateLock>> {
+    tracing::warn!("This syndic is already running in another process; standing by");
+    let mut stop = pin!(stop);
+    while timeout(Duration::from_millis(500), &mut stop).await.is_err() {
+        if let Some(lock) = StateLock::try_take(config)? {
+            return Ok(Some(lock));
+        }
+    }
+    Ok(None)
 }
 
 pub fn minion(invocation: &Invocation) -> Result<ExitCode> {

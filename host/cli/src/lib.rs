@@ -16,6 +16,7 @@ mod proxy;
 mod returners;
 mod run;
 mod sproxy;
+mod syndic;
 mod terminal;
 
 use std::process::ExitCode;
@@ -33,7 +34,7 @@ pub fn brine() -> ExitCode {
             Program::Exec => exec::main(&invocation),
             Program::Key => key::main(&invocation),
             Program::Links => links::main(&invocation),
-            Program::Master => daemon::master(&invocation),
+            Program::Master | Program::Syndic => daemon::master(&invocation),
             Program::Minion => daemon::minion(&invocation),
             Program::Module => module::main(&invocation),
             Program::Proxy => proxy::main(&invocation),

@@ -22,6 +22,7 @@ pub enum Program {
     Proxy,
     Run,
     Sproxy,
+    Syndic,
 }
 
 /// Each program's word after `brine`, its name in Salt, and what it is for.
@@ -36,6 +37,7 @@ pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
     (Program::Master, "master", Some("salt-master"), "Be the master"),
     (Program::Minion, "minion", Some("salt-minion"), "Be a minion"),
     (Program::Proxy, "proxy", Some("salt-proxy"), "Be a minion for each of some devices"),
+    (Program::Syndic, "syndic", Some("salt-syndic"), "Be a master below another master"),
     (Program::Links, "links", None, "Make links with Salt's program names"),
     (Program::Demo, "demo", None, "Tour a small fleet on this machine"),
 ];

@@ -8,6 +8,7 @@ mod masters;
 mod minion;
 mod proxy;
 mod settings;
+mod syndic;
 #[cfg(test)]
 mod tests;
 mod unsupported;
@@ -22,6 +23,7 @@ pub use masters::{Failover, MasterAddress, MasterEntry, Masters};
 pub use minion::MinionConfig;
 pub use proxy::{MAX_DEVICES, ProxyConfig, device_ids};
 pub use settings::read_yaml;
+pub use syndic::{Enrolment, UpperMaster};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

@@ -8,7 +8,7 @@ use brine_target::Nodegroups;
 use brine_value::{Value, glob};
 
 use crate::settings::Settings;
-use crate::{Acl, Common, Error, Folders};
+use crate::{Acl, Common, Enrolment, Error, Folders, UpperMaster};
 
 pub struct MasterConfig {
     pub common: Common,
@@ -32,6 +32,8 @@ pub struct MasterConfig {
     /// Whether a minion may target by a glob or regex on pillar, and so spell out others' secrets.
     pub minion_pillar_patterns: bool,
     pub events: EventConfig,
+    pub upper: Option<UpperMaster>,
+    pub syndics: Enrolment,
 }
 
 #[derive(Clone, Default)]
@@ -90,6 +92,8 @@ impl MasterConfig {
             mine_get: acl("mine_get")?,
             minion_pillar_patterns: settings.or("minion_pillar_patterns", false)?,
             events: EventConfig::read(&mut settings)?,
+            upper: UpperMaster::read(&mut settings, folder)?,
+            syndics: Enrolment::read(&mut settings)?,
             interface: settings.parsed("interface")?.unwrap_or(everywhere),
             publish_port: settings.port("publish_port")?.unwrap_or(4505),
             ret_port: settings.port("ret_port")?.unwrap_or(4506),
@@ -106,6 +110,10 @@ impl MasterConfig {
 
     pub fn key_file(&self) -> PathBuf {
         self.common.folders.pki.join("master.key")
+    }
+
+    pub fn pinned_upper_master_file(&self, upper: &UpperMaster) -> PathBuf {
+        self.common.folders.pki.join(format!("syndic_master_{}.pub", upper.entry.address.label()))
     }
 
     pub fn operator_socket(&self) -> PathBuf {
@@ -145,7 +153,7 @@ impl EventConfig {
 }
 
 /// A list, or one text with commas.
-fn texts(value: &Value) -> Result<Vec<String>, String> {
+pub(crate) fn texts(value: &Value) -> Result<Vec<String>, String> {
     let texts: Option<Vec<_>> = match value {
         Value::List(items) => items.iter().map(Value::as_str).collect(),
         other => other.as_str().map(|text| text.split(',').map(str::trim).collect()),

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use brine_config::MasterConfig;
-use brine_model::{MinionId, Shared};
-
+use brine_model::{JobId, MinionId, Shared};
+use brine_protocol::syndic::Contact;
 use brine_roots::PillarSource;
 use brine_target::Candidate;
 use brine_value::Value;
 use tokio::sync::{Semaphore, watch};
 
 use crate::link::Session;
-use crate::store::{Facts, Store};
+use crate::store::{Facts, Route, Store};
+use crate::syndic::Subtrees;
 use crate::unblock;
 
 /// Pillar can wait for other programs, so a few more than there are cores.
@@ -22,7 +23,8 @@ const CONCURRENT_COMPILES: usize = 8;
 pub struct Fleet {
     store: Store,
     members: Shared<HashMap<MinionId, Member>>,
-    arrivals: watch::Sender<()>,
+    pub below: Subtrees,
+    comings_and_goings: watch::Sender<()>,
     pillar: Arc<PillarSource>,
     default_pillarenv: Option<String>,
     compiles: Arc<Semaphore>,
@@ -55,7 +57,8 @@ impl Fleet {
             |(id, facts)| (id, Member { facts: Some(Arc::new(facts)), ..Member::default() });
         Ok(Self {
             members: Shared::new(store.minions().await?.into_iter().map(member).collect()),
-            arrivals: watch::Sender::default(),
+            below: Subtrees::load(&store, &config.syndics).await?,
+            comings_and_goings: watch::Sender::default(),
             pillar: Arc::new(config.common.pillar()),
             default_pillarenv: config.common.sources.pillarenv.clone(),
             compiles: Arc::new(Semaphore::new(CONCURRENT_COMPILES)),
@@ -67,16 +70,45 @@ impl Fleet {
         self.members.lock().get(id).cloned().unwrap_or_default()
     }
 
-    pub fn is_connected(&self, id: &MinionId) -> bool {
+    pub fn has_session(&self, id: &MinionId) -> bool {
         self.members.lock().get(id).is_some_and(|member| member.session.is_some())
     }
 
-    /// Tells the minion's session, if any, that it has something to send.
+    /// By its own session, or through the best of its syndics.
+    pub fn contact(&self, id: &MinionId) -> Contact {
+        match self.members.lock().get(id) {
+            Some(Member { session: Some(_), .. }) => Contact::Connected,
+            Some(_) => Contact::Away,
+            None => self.below.contact(id),
+        }
+    }
+
+    /// By the way that this job went.
+    pub fn contact_for(&self, job: JobId, id: &MinionId, route: &Route) -> Contact {
+        match route {
+            Some(syndic) => self.below.contact_for(job, id, syndic),
+            None => self.contact(id),
+        }
+    }
+
+    pub fn is_connected(&self, id: &MinionId) -> bool {
+        self.contact(id) == Contact::Connected
+    }
+
+    /// Wakes when a minion or a syndic has come or gone, here or below.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.comings_and_goings.subscribe()
+    }
+
+    pub fn announce_change(&self) {
+        self.comings_and_goings.send_replace(());
+    }
+
+    /// Tells the session of the minion, or of its syndics, that it has something to send.
     pub fn wake(&self, id: &MinionId) {
-        if let Some(session) =
-            self.members.lock().get(id).and_then(|member| member.session.as_ref())
-        {
-            session.wake();
+        match self.members.lock().get(id) {
+            Some(member) => member.session.iter().for_each(|session| session.wake()),
+            None => self.below.wake(|subtree| subtree.minions.contains_key(id)),
         }
     }
 
@@ -86,12 +118,13 @@ impl Fleet {
             .values()
             .filter_map(|member| member.session.as_ref())
             .for_each(|session| session.wake());
+        self.below.wake(|_| true);
     }
 
     /// Returns the session that this one takes the place of.
     pub fn attach(&self, id: &MinionId, session: Arc<Session>) -> Option<Arc<Session>> {
         let before = self.members.lock().entry(id.clone()).or_default().session.replace(session);
-        self.arrivals.send_replace(());
+        self.announce_change();
         before
     }
 
@@ -99,18 +132,22 @@ impl Fleet {
         if let Some(member) = self.members.lock().get_mut(id) {
             member.session.take_if(|current| Arc::ptr_eq(current, session));
         }
+        self.below.detach(id, session);
+        self.announce_change();
     }
 
     /// Waits until each of these minions has a session.
     pub async fn await_arrival(&self, ids: &[MinionId]) {
-        let mut arrivals = self.arrivals.subscribe();
+        let mut changes = self.changes();
         for id in ids {
-            let _ = arrivals.wait_for(|()| self.is_connected(id)).await;
+            let _ = changes.wait_for(|()| self.has_session(id)).await;
         }
     }
 
     pub fn forget(&self, id: &MinionId) {
         self.members.lock().remove(id);
+        self.below.forget(id);
+        self.announce_change();
     }
 
     pub async fn set_facts(&self, id: &MinionId, facts: Facts) -> Result<()> {

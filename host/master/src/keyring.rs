@@ -5,9 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brine_config::MasterConfig;
+use brine_config::{Enrolment, MasterConfig};
 use brine_model::{MinionId, Shared};
 use brine_protocol::Event;
 use brine_protocol::operator::{Key, KeyAction, KeyState};
@@ -30,6 +31,7 @@ pub struct Keyring {
     changes: watch::Sender<()>,
     changed_at: Shared<Instant>,
     auto_accept: bool,
+    syndics: Arc<Enrolment>,
     /// Public keys that an operator has put here, named by id, count as accepted.
     seeds: PathBuf,
 }
@@ -55,6 +57,7 @@ impl Keyring {
             changes: watch::Sender::default(),
             changed_at: Shared::new(Instant::now()),
             auto_accept: config.auto_accept,
+            syndics: Arc::new(config.syndics.clone()),
             seeds,
         };
         keyring.take_in_seeds().await?;
@@ -66,14 +69,27 @@ impl Keyring {
         keys.get(id)?.iter().find(|(held, _)| *held == key).map(|(_, state)| *state)
     }
 
-    /// Sorted.
+    /// The minions with an accepted key, sorted. Syndics are none.
     pub fn accepted(&self) -> Vec<MinionId> {
         let keys = self.keys.lock();
         let accepted = keys.iter().filter(|(_, keys)| accepted_key(keys).is_some());
-        accepted.map(|(id, _)| id.clone()).collect()
+        accepted
+            .map(|(id, _)| id)
+            .filter(|id| !self.syndics.is_syndic(id.as_str()))
+            .cloned()
+            .collect()
     }
 
+    /// As a minion.
     pub fn is_accepted(&self, id: &str) -> bool {
+        self.has_accepted_key(id) && !self.syndics.is_syndic(id)
+    }
+
+    pub fn accepted_syndics(&self) -> impl Iterator<Item = &MinionId> {
+        self.syndics.syndics().filter(|id| self.has_accepted_key(id.as_str()))
+    }
+
+    fn has_accepted_key(&self, id: &str) -> bool {
         self.keys.lock().get(id).is_some_and(|keys| accepted_key(keys).is_some())
     }
 
@@ -172,7 +188,8 @@ impl Keyring {
         };
         let disowned: Vec<_> =
             updates.iter().filter(is_disowned).map(|(id, _)| id.clone()).collect();
-        self.store.set_keys(updates.clone().into_iter().collect(), disowned.clone()).await?;
+        let stored = updates.clone().into_iter().collect();
+        self.store.set_keys(stored, disowned.clone(), self.syndics.clone()).await?;
         *self.changed_at.lock() = Instant::now();
         let mut keys = self.keys.lock();
         for (id, after) in updates {

@@ -8,6 +8,7 @@ mod fleet;
 mod jobs;
 mod keyring;
 mod link;
+mod lock;
 mod mine;
 mod offline;
 mod operator;
@@ -17,6 +18,7 @@ mod rate;
 mod registry;
 mod retention;
 mod store;
+mod syndic;
 mod targeting;
 
 use std::fs::File;
@@ -24,7 +26,6 @@ use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use brine_config::MasterConfig;
@@ -37,9 +38,11 @@ use tokio::net::{TcpListener, TcpSocket};
 
 pub use backup::restore;
 pub use events::EventReturn;
+pub use lock::{AlreadyRunning, StateLock};
 pub use offline::OfflineRegistry;
 pub use peers::Runners;
 pub use store::Queued;
+pub use syndic::{Uplink, Upper};
 
 use events::{Bus, Senders};
 use fleet::Fleet;
@@ -59,14 +62,14 @@ pub struct Server {
     requests: TcpListener,
     publications: TcpListener,
     operators: operator::Socket,
-    _lock: File,
+    _lock: StateLock,
 }
 
 /// The keys of a master that is not running, which cannot start while this lives.
 pub struct OfflineKeys {
     keyring: Keyring,
     store: Store,
-    _lock: File,
+    _lock: StateLock,
 }
 
 struct Master {
@@ -88,10 +91,10 @@ struct Master {
 
 impl Server {
     /// `bundled` are the components that ship with this build.
-    pub async fn start(config: MasterConfig, bundled: &[&[u8]]) -> Result<Self> {
+    pub async fn start(config: MasterConfig, lock: StateLock, bundled: &[&[u8]]) -> Result<Self> {
         config.common.check_supported()?;
         config.common.warn_of_unknown_options();
-        let (store, lock) = wait_for_store(&config).await?;
+        let store = open_store(&config, &lock)?;
         let identity = Identity::load_or_create(&config.key_file())?;
         let requests = listen(&config, config.ret_port, "ret_port")?;
         let publications = listen(&config, config.publish_port, "publish_port")?;
@@ -127,6 +130,10 @@ impl Server {
         EventReturn(self.master.clone())
     }
 
+    pub fn uplink(&self, upper: Arc<dyn Upper>) -> Uplink {
+        Uplink { master: self.master.clone(), upper }
+    }
+
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let master = &self.master;
         let config = &master.config;
@@ -153,9 +160,10 @@ impl Server {
 impl OfflineKeys {
     /// `None` while a master, or another command, has the database.
     pub async fn open(config: &MasterConfig) -> Result<Option<Self>> {
-        let Some((store, lock)) = open_store(config)? else {
+        let Some(lock) = StateLock::try_take(config)? else {
             return Ok(None);
         };
+        let store = open_store(config, &lock)?;
         Identity::load_or_create(&config.key_file())?;
         Ok(Some(Self { keyring: Keyring::load(store.clone(), config).await?, store, _lock: lock }))
     }
@@ -172,13 +180,8 @@ impl OfflineKeys {
     }
 }
 
-fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
-    let folder = &config.common.folders.state;
-    private::create_dir(folder)?;
-    let Some(lock) = private::try_lock(&folder.join("lock"))? else {
-        return Ok(None);
-    };
-    let path = folder.join(DATABASE);
+fn open_store(config: &MasterConfig, _lock: &StateLock) -> Result<Store> {
+    let path = config.common.folders.state.join(DATABASE);
     // SQLite gives its log the mode of the database.
     File::options()
         .create(true)
@@ -187,20 +190,7 @@ fn open_store(config: &MasterConfig) -> Result<Option<(Store, File)>> {
         .open(&path)
         .map_err(private::naming(&path))?;
     let bus = Arc::new(Bus::new(config.events.clone()));
-    let store = Store::open(&path, bus).with_context(|| path.display().to_string())?;
-    Ok(Some((store, lock)))
-}
-
-/// `brine key` may hold the database for a moment.
-async fn wait_for_store(config: &MasterConfig) -> Result<(Store, File)> {
-    for _ in 0..100 {
-        match open_store(config)? {
-            Some(opened) => return Ok(opened),
-            None => tokio::time::sleep(Duration::from_millis(20)).await,
-        }
-    }
-    let folder = config.common.folders.state.display();
-    Err(anyhow!("another master is already running on {folder}"))
+    Store::open(&path, bus).with_context(|| path.display().to_string())
 }
 
 fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {

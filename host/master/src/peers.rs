@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use crate::Master;
 use crate::jobs::{Launch, describe};
 use crate::quota::Share;
-use crate::store::{Audit, AuditKind, Stage};
+use crate::store::{Audit, AuditKind, Delivery, Stage};
 
 /// At once, for each minion.
 pub const MAX_OPEN_CALLS: usize = 32;
@@ -178,7 +178,7 @@ impl Master {
     }
 
     async fn poll_until_ended(&self, jid: Jid) {
-        let is_open = |(_, stage): &(_, Stage)| *stage != Stage::Ended;
+        let is_open = |delivery: &Delivery| delivery.stage != Stage::Ended;
         while self.store.deliveries(jid).await.is_ok_and(|all| all.iter().any(is_open)) {
             tokio::time::sleep(POLL_INTERVAL).await;
         }
@@ -187,8 +187,8 @@ impl Master {
     /// From the job's record, where sensitive values are withheld: pillar stays on its minion.
     async fn answers(&self, id: JobId, jid: Jid) -> Result<Map> {
         let (mut answers, mut bytes) = (Map::new(), 0);
-        for (minion, stage) in self.store.deliveries(jid).await? {
-            let outcome = self.standing(id, jid, &minion, stage).await?;
+        for delivery in self.store.deliveries(jid).await? {
+            let outcome = self.standing(id, jid, &delivery).await?;
             bytes += outcome.value.0.len();
             ensure!(
                 bytes <= MAX_RESULT_BYTES / 2,
@@ -201,7 +201,7 @@ impl Master {
                 "state" => outcome.state.to_string(),
                 "jid" => jid.to_string(),
             };
-            answers.insert(minion.as_str().into(), answer.into());
+            answers.insert(delivery.minion.as_str().into(), answer.into());
         }
         Ok(answers)
     }

@@ -24,9 +24,8 @@ impl Master {
         let before = Jid::from_microseconds(keep.map_or(0, |age| Jid::now().microseconds() - age));
         // A result may yet come for these. A minion that is gone for good must not pin its jobs.
         let running = self.store.running_deliveries().await?.into_iter();
-        let awaited =
-            running.filter(|(jid, minion)| *jid >= before || self.fleet.is_connected(minion));
-        let awaited: HashSet<_> = awaited.map(|(jid, _)| jid).collect();
+        let awaited = running.filter(|it| it.jid >= before || self.fleet.is_connected(&it.minion));
+        let awaited: HashSet<_> = awaited.map(|delivery| delivery.jid).collect();
         // They go too, but last, and only for want of room.
         for (before, spared) in
             [(before, Arc::new(awaited)), (Jid::from_microseconds(0), Arc::default())]

@@ -5,26 +5,57 @@ use std::time::Duration;
 
 use brine_model::MinionId;
 use brine_protocol::operator::{Presence, Refusal, RefusalKind, Targeted};
-use brine_target::{Expression, Target, Verdict};
+use brine_protocol::syndic::Question;
+use brine_target::{Expression, Nodegroups, Target, Verdict};
 
 use crate::Master;
 
 /// How long a minion that was accepted a moment ago may take to report its grains.
 const NEWCOMER_WAIT: Duration = Duration::from_secs(1);
 
+const SYNDIC_WAIT: Duration = Duration::from_secs(5);
+
 impl Master {
     pub fn parse_target(&self, expression: &Expression) -> Result<Target, Refusal> {
         Target::parse(expression, &self.config.common.sources.nodegroups).map_err(malformed)
     }
 
+    /// Sorted: those with a key here, and those below syndics.
+    pub fn all_minions(&self) -> Vec<MinionId> {
+        let mut ids = self.fleet.below.minions();
+        ids.extend(self.keyring.accepted());
+        ids.into_iter().collect()
+    }
+
     /// Sorted. A minion of which it cannot be said whether it matches is named, and excluded.
     pub async fn resolve(&self, expression: &Expression) -> Result<Vec<Targeted>, Refusal> {
-        let target = self.parse_target(expression)?;
+        self.resolve_with(expression, &self.config.common.sources.nodegroups, SYNDIC_WAIT).await
+    }
+
+    /// `patience` is how long syndics may take to say which of their minions match.
+    pub async fn resolve_with(
+        &self,
+        expression: &Expression,
+        nodegroups: &Nodegroups,
+        patience: Duration,
+    ) -> Result<Vec<Targeted>, Refusal> {
+        let target = Target::parse(expression, nodegroups).map_err(malformed)?;
         if let Some(listed) = target.literal_ids() {
             return self.resolve_list(listed);
         }
+        let question =
+            || Question { target: expression.clone(), nodegroups: nodegroups.clone(), patience };
+        let (mut targeted, below) =
+            tokio::try_join!(self.match_own(&target), self.match_below(&target, question))?;
+        targeted.extend(below);
+        targeted.sort_by(|one, other| one.minion.cmp(&other.minion));
+        targeted.dedup_by(|one, other| one.minion == other.minion);
+        Ok(targeted)
+    }
+
+    async fn match_own(&self, target: &Target) -> Result<Vec<Targeted>, Refusal> {
         let ids = self.keyring.accepted();
-        let targeted = self.match_each(&target, &ids).await?;
+        let targeted = self.match_each(target, &ids).await?;
         let undecided = targeted.iter().filter(|t| matches!(t.presence, Presence::Excluded(_)));
         let newcomers: Vec<_> =
             undecided.map(|t| t.minion.clone()).filter(|id| !self.fleet.is_connected(id)).collect();
@@ -32,7 +63,7 @@ impl Master {
             return Ok(targeted);
         }
         let _ = tokio::time::timeout(NEWCOMER_WAIT, self.fleet.await_arrival(&newcomers)).await;
-        self.match_each(&target, &ids).await
+        self.match_each(target, &ids).await
     }
 
     async fn match_each(
@@ -63,7 +94,8 @@ impl Master {
     fn resolve_list(&self, listed: &[String]) -> Result<Vec<Targeted>, Refusal> {
         let ids = listed.iter().filter(|id| !id.is_empty()).map(|id| id.parse());
         let ids: BTreeSet<MinionId> = ids.collect::<Result<_, _>>().map_err(malformed)?;
-        let is_accepted = |id: &MinionId| self.keyring.is_accepted(id.as_str());
+        let is_accepted =
+            |id: &MinionId| self.keyring.is_accepted(id.as_str()) || self.fleet.below.lists(id);
         if !ids.iter().any(is_accepted) {
             return Ok(Vec::new());
         }
@@ -77,11 +109,11 @@ impl Master {
         Ok(ids.into_iter().map(targeted).collect())
     }
 
-    fn presence(&self, id: &MinionId) -> Presence {
+    pub fn presence(&self, id: &MinionId) -> Presence {
         if self.fleet.is_connected(id) { Presence::Connected } else { Presence::Away }
     }
 }
 
-fn malformed(error: impl ToString) -> Refusal {
+pub fn malformed(error: impl ToString) -> Refusal {
     Refusal::new(RefusalKind::MalformedTarget, error)
 }

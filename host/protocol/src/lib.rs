@@ -8,6 +8,7 @@ mod files;
 mod job;
 pub mod link;
 pub mod operator;
+pub mod syndic;
 
 pub use event::{Event, EventKind, MAX_TAG_BYTES};
 pub use job::{Job, JobRecord, MAX_JOB_BYTES, MAX_RESULT_BYTES, Outcome, Packed, Returners, State};

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use crate::files::{FileInfo, FileRequest};
+use crate::syndic::{Mirror, Order, SyndicRequest};
 use crate::{Job, JobRecord, Outcome, Packed};
 
 /// A session ends after this many heartbeat intervals of silence.
@@ -43,6 +44,8 @@ pub enum Role {
     Minion,
     /// `brine call`: it makes requests beside the running minion, and gets no jobs.
     Caller,
+    /// A master that takes jobs for the minions below it.
+    Syndic,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +69,8 @@ pub struct Welcome {
     pub signing_key: PublisherKey,
 }
 
-/// No case names a minion, so none can ask for another's pillar or answer in its name.
+/// No case that is open to a minion names one, so none can ask for another's pillar or answer in
+/// its name.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromMinion {
@@ -140,6 +144,8 @@ pub enum Request {
     Publish(Expression, PeerCall),
     /// Is answered with the runner's value.
     Runner(PeerCall),
+    /// For a syndic alone, which may also ask for module chunks, and for nothing else.
+    Syndic(SyndicRequest),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -184,6 +190,7 @@ pub enum Response {
         directories: Vec<String>,
     },
     File(Option<FileInfo>),
+    Mirror(Mirror),
 }
 
 /// What arrives on the publish port, sealed for one session.
@@ -196,6 +203,8 @@ pub enum Publication {
     Job(Delivery),
     /// `brine call` has found other grains on this machine than the minion reported.
     ReloadGrains,
+    /// For a syndic, which gets no module sets and no jobs of its own.
+    Order(Order),
 }
 
 #[derive(Serialize, Deserialize)]

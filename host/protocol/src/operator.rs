@@ -123,7 +123,7 @@ pub enum Reply<T> {
     Refused(Refusal),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Refusal {
     pub kind: RefusalKind,
     pub message: String,

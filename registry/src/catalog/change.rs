@@ -52,6 +52,8 @@ pub enum Change {
     RevokeKey(PublisherKey),
     /// Adds signatures to releases that are already here.
     Endorse(Vec<(Digest, Signature)>),
+    /// Takes over another master's choices. Its releases must have been pushed here first.
+    Follow(Box<Catalog>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,7 +95,7 @@ impl Change {
             | Self::Grant { name, .. }
             | Self::ResetGrants { name }
             | Self::Limit { name, .. } => Some(name),
-            Self::RevokeDigest(_) | Self::RevokeKey(_) | Self::Endorse(_) => None,
+            Self::RevokeDigest(_) | Self::RevokeKey(_) | Self::Endorse(_) | Self::Follow(_) => None,
         }
     }
 }
@@ -177,6 +179,7 @@ impl Catalog {
                 Ok(format!("Revoked {key}; releases that it published: {count}"))
             }
             Change::Endorse(signatures) => self.endorse(signatures),
+            Change::Follow(source) => self.follow(*source),
         }
     }
 
@@ -305,14 +308,6 @@ impl Module {
             self.promoted.clear();
         } else {
             self.promoted.push(digest);
-        }
-    }
-}
-
-impl Release {
-    fn add_signature(&mut self, signature: Signature) {
-        if self.signatures.iter().all(|held| held.key != signature.key) {
-            self.signatures.push(signature);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The master's index of releases, rollouts and grants, and the module set that follows from it.
 
 mod change;
+mod follow;
 #[cfg(test)]
 mod tests;
 
@@ -126,8 +127,7 @@ impl Catalog {
     }
 
     pub fn is_revoked(&self, release: &Release) -> bool {
-        self.revoked.digests.contains(&release.digest)
-            || release.publisher.is_some_and(|key| self.revoked.keys.contains(&key))
+        release.is_revoked_by(&self.revoked)
     }
 
     pub fn is_usable(&self, release: &Release) -> bool {
@@ -235,6 +235,22 @@ impl Release {
         let of_build = format!("{}+{}", release.version, &release.digest.abbreviated()[..8]);
         let version = of_build.parse().unwrap_or_else(|_| release.version.clone());
         Self { version, bundled: true, ..release }
+    }
+
+    pub fn is_revoked_by(&self, revoked: &Revocations) -> bool {
+        revoked.digests.contains(&self.digest)
+            || self.publisher.is_some_and(|key| revoked.keys.contains(&key))
+    }
+
+    /// For a master that passes on another's release.
+    pub fn countersign(&mut self, master: &SigningKey) {
+        self.add_signature(master.sign(self.digest));
+    }
+
+    fn add_signature(&mut self, signature: Signature) {
+        if self.signatures.iter().all(|held| held.key != signature.key) {
+            self.signatures.push(signature);
+        }
     }
 
     fn runs_on(&self, host: &Interfaces) -> bool {

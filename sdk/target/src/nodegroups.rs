@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use brine_value::Value;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Expression, Kind, words};
 
 /// As in Salt, a faulty group (a cycle, a bad expression) fails only the targets that use it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Nodegroups(HashMap<String, Expression>);
 
 impl Nodegroups {

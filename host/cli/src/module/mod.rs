@@ -5,6 +5,7 @@ mod author;
 mod change;
 mod push;
 mod report;
+mod sync;
 
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -33,6 +34,7 @@ enum Verb {
     Author(author::Verb),
     Push(push::Push),
     Pull(push::Pull),
+    Sync(sync::Sync),
     #[command(flatten)]
     Report(report::Verb),
     #[command(flatten)]
@@ -59,6 +61,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         Verb::Author(verb) => return verb.run(&context),
         Verb::Push(push) => crate::block_on(push.run(&context)),
         Verb::Pull(pull) => crate::block_on(pull.run(&context)),
+        Verb::Sync(sync) => crate::block_on(sync.run(&context)),
         Verb::Report(verb) => crate::block_on(verb.run(&context)),
         Verb::Change(verb) => crate::block_on(verb.run(&context)),
     }

@@ -61,6 +61,7 @@ pub async fn versions(mut context: Context) -> Result<Value> {
             .filter(|_| connected)
             .map(|release| numbers(release).cmp(&numbers(RELEASE)))
         {
+            None if connected => "Below a syndic",
             None => "Minion offline",
             Some(std::cmp::Ordering::Less) => "Minion requires update",
             Some(std::cmp::Ordering::Equal) => "Up to date",
@@ -69,7 +70,7 @@ pub async fn versions(mut context: Context) -> Result<Value> {
         if let Value::Map(members) = groups.entry(group.into()).or_insert(Map::new().into()) {
             members.insert(
                 id.as_str().into(),
-                release.filter(|_| connected).map_or(false.into(), Value::from),
+                release.filter(|_| connected).map_or(connected.into(), Value::from),
             );
         }
     }

@@ -56,6 +56,26 @@ impl Senders {
         .is_ok()
     }
 
+    /// Whether this event, or batch of them, has been fired lately.
+    pub(super) fn has_sent(&self, sender: &MinionId, id: JobId) -> bool {
+        self.with(sender, |sender| sender.recent.contains(&id))
+    }
+
+    /// A repeat counts as fired from now on, unless `firing` fails.
+    pub(super) async fn fire_once<T, E>(
+        &self,
+        sender: &MinionId,
+        id: JobId,
+        firing: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        self.with(sender, |sender| {
+            sender.recent.truncate(REMEMBERED_EVENTS - 1);
+            sender.recent.push_front(id);
+        });
+        let forget = |sender: &mut Sender| sender.recent.retain(|seen| *seen != id);
+        firing.await.inspect_err(|_| self.with(sender, forget))
+    }
+
     fn with<T>(&self, id: &MinionId, act: impl FnOnce(&mut Sender) -> T) -> T {
         act(self.minions.lock().entry(id.clone()).or_default())
     }
@@ -69,13 +89,13 @@ impl Master {
         tag: String,
         data: &Packed,
     ) -> Result<()> {
-        if self.senders.with(minion, |sender| sender.recent.contains(&id)) {
+        if self.senders.has_sent(minion, id) {
             return Ok(self.store.flush().await?);
         }
         self.count_event(minion, data.0.len())?;
         let data = self.admit_event(&tag, data)?;
         let is_beacon = is_below(&tag, &format!("salt/beacon/{minion}"));
-        if let Some(root) = RESERVED.split(' ').find(|root| !is_beacon && is_below(&tag, root)) {
+        if let Some(root) = reserved_root(&tag).filter(|_| !is_beacon) {
             bail!("a minion may not send a tag under {root}, but for salt/beacon/{minion}/...");
         }
         let data = match data {
@@ -86,16 +106,8 @@ impl Master {
             }
             data => envelope(minion, &tag, data),
         };
-        self.senders.with(minion, |sender| {
-            sender.recent.truncate(REMEMBERED_EVENTS - 1);
-            sender.recent.push_front(id);
-        });
         let event = Event { key: format!("{id}/{minion}"), ..Event::new(tag, data) };
-        let fired = self.store.fire(event).await;
-        if fired.is_err() {
-            self.senders.with(minion, |sender| sender.recent.retain(|seen| *seen != id));
-        }
-        Ok(fired?)
+        Ok(self.senders.fire_once(minion, id, self.store.fire(event)).await?)
     }
 
     /// The label, the user and the target are the master's, so it cannot pass for an operator's job.
@@ -159,6 +171,10 @@ pub(super) fn envelope(minion: &MinionId, tag: &str, data: Value) -> Map {
     }
 }
 
-fn is_below(tag: &str, root: &str) -> bool {
+pub(super) fn reserved_root(tag: &str) -> Option<&'static str> {
+    RESERVED.split(' ').find(|root| is_below(tag, root))
+}
+
+pub(super) fn is_below(tag: &str, root: &str) -> bool {
     tag.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

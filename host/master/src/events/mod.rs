@@ -4,6 +4,7 @@ mod bus;
 mod minions;
 mod presence;
 mod returners;
+mod syndics;
 
 pub use bus::Bus;
 pub use minions::Senders;

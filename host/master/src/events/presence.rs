@@ -48,8 +48,8 @@ impl Master {
         let (mut before, mut listed) = (BTreeSet::new(), Instant::now());
         loop {
             tokio::time::sleep(PRESENCE_STEP.min(self.config.loop_interval)).await;
-            let accepted = self.keyring.accepted().into_iter();
-            let now: BTreeSet<_> = accepted.filter(|id| self.fleet.is_connected(id)).collect();
+            let known = self.all_minions().into_iter();
+            let now: BTreeSet<_> = known.filter(|id| self.fleet.is_connected(id)).collect();
             if now != before {
                 let (new, lost) = (ids(now.difference(&before)), ids(before.difference(&now)));
                 let data = map! { "new" => new, "lost" => lost };
@@ -72,7 +72,7 @@ impl Master {
             if self.events.has_listeners()
                 && let Ok(running) = self.store.running_deliveries().await
             {
-                let minions = running.into_iter().map(|(_, minion)| minion);
+                let minions = running.into_iter().map(|delivery| delivery.minion);
                 let away: BTreeSet<_> = minions.filter(|id| !self.fleet.is_connected(id)).collect();
                 away.intersection(&away_before).for_each(|id| self.store.give_up_on(id.clone()));
                 away_before = away;

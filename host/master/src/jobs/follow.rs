@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use brine_model::{BootTime, Jid, JobId, MinionId};
 use brine_protocol::operator::Report;
+use brine_protocol::syndic::Contact;
 use brine_protocol::{JobRecord, Outcome, State};
 use tokio::sync::mpsc;
 
 use super::tracker::Sending;
 use super::{Jobs, News};
 use crate::fleet::Fleet;
-use crate::store::{self, Stage};
+use crate::store::{self, Route, Stage};
 
 /// How often targets are looked at again once the timeout has passed.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
@@ -22,7 +23,6 @@ pub struct Follower<'a> {
     id: JobId,
     jid: Jid,
     started: BootTime,
-
     reviewed: BootTime,
     news: mpsc::UnboundedReceiver<(MinionId, News)>,
     open: BTreeMap<MinionId, Seen>,
@@ -30,41 +30,46 @@ pub struct Follower<'a> {
     ended: VecDeque<(MinionId, Option<Outcome>)>,
 }
 
-#[derive(Clone, Copy)]
 enum Seen {
     Nothing,
-    Unacknowledged,
-    Running { last_connected: BootTime },
+    Unacknowledged(Route),
+    Running { route: Route, last_connected: BootTime },
 }
 
 /// The named state of a target that has not answered. `held` is how long the job still waits for it.
-pub fn unanswered(stage: Stage, connected: bool, held: Option<Duration>) -> Outcome {
+pub fn unanswered(stage: Stage, contact: Contact, held: Option<Duration>) -> Outcome {
     let (state, why) = match (stage, held) {
         // Whoever is told "not delivered" may send the job again, so that must be final.
-        (Stage::Queued, Some(left)) => {
-            let why = format!(
+        (Stage::Queued, Some(left)) => (
+            State::StillRunning,
+            &*format!(
                 "the job waits up to {} s more for the minion, which is away",
                 left.as_secs()
-            );
-            return Outcome::because(State::StillRunning, why);
-        }
+            ),
+        ),
         (Stage::Queued, None) => {
             (State::NotDelivered, "the minion was not connected, and the job was never sent")
         }
         (Stage::Sent, _) => {
             (State::ContactLost, "the job was sent but not acknowledged, so it may have run")
         }
-        _ if connected => (State::StillRunning, "the minion has accepted the job"),
+        _ if contact == Contact::Connected => {
+            (State::StillRunning, "the minion has accepted the job")
+        }
         _ => (State::ContactLost, "the minion accepted the job and then went silent"),
     };
-    Outcome::because(state, why)
+    match contact {
+        Contact::CutOff(syndic) => {
+            Outcome::because(state, format!("{why}; its syndic {syndic} is not connected"))
+        }
+        _ => Outcome::because(state, why),
+    }
 }
 
 impl<'a> Follower<'a> {
     pub(super) fn new(
         jobs: &'a Jobs,
         record: &JobRecord,
-
         open: impl Iterator<Item = MinionId>,
         excluded: Vec<(MinionId, Outcome)>,
     ) -> Self {
@@ -112,8 +117,10 @@ impl<'a> Follower<'a> {
             return;
         };
         match news {
-            News::Accepted => *seen = Seen::Running { last_connected: BootTime::now() },
-            News::Unacknowledged => *seen = Seen::Unacknowledged,
+            News::Accepted(route) => {
+                *seen = Seen::Running { route, last_connected: BootTime::now() }
+            }
+            News::Unacknowledged(route) => *seen = Seen::Unacknowledged(route),
             News::Ended(outcome) => {
                 self.open.remove(&minion);
                 self.ended.push_back((minion, outcome.map(Arc::unwrap_or_clone)));
@@ -130,20 +137,21 @@ impl<'a> Follower<'a> {
         let now = BootTime::now();
         self.reviewed = now;
         self.open.retain(|minion, seen| {
+            let by = |route: &Route| fleet.contact_for(self.id, minion, route);
             let outcome = match (seen, tracker.sending(self.id, minion)) {
-                (Seen::Running { last_connected }, _) => {
-                    if fleet.is_connected(minion) {
+                (Seen::Running { route, last_connected }, _) => {
+                    let contact = by(route);
+                    if contact == Contact::Connected {
                         *last_connected = now;
                     }
                     if now.since(*last_connected) < timeout {
                         return true;
                     }
-                    unanswered(Stage::Running, false, None)
+                    unanswered(Stage::Running, contact, None)
                 }
-                (Seen::Unacknowledged, _) | (_, Some(Sending::Sent { .. })) => {
-                    unanswered(Stage::Sent, false, None)
-                }
-                _ => unanswered(Stage::Queued, false, tracker.time_left(self.id, minion, now)),
+                (Seen::Unacknowledged(route), _) => unanswered(Stage::Sent, by(route), None),
+                (_, Some(Sending::Sent(way))) => unanswered(Stage::Sent, by(&way.route), None),
+                _ => unanswered(Stage::Queued, by(&None), tracker.time_left(self.id, minion, now)),
             };
             self.ended.push_back((minion.clone(), Some(outcome)));
             false

@@ -11,7 +11,7 @@ use brine_target::Expression;
 use super::record::shown_arguments;
 use super::{Follower, unanswered};
 use crate::Master;
-use crate::store::Stage;
+use crate::store::Delivery;
 
 pub struct Launch {
     pub id: JobId,
@@ -38,7 +38,7 @@ impl Master {
         let arguments = shown_arguments(&calls, &self.registry.edition().catalog);
         let record = JobRecord { id, jid, user, target, functions, arguments };
         let job = Job { record, calls, returners, callers };
-        let follower = self.jobs.publish(job, targets, ttl, quota_bytes).await?;
+        let follower = self.jobs.publish(job, targets, &self.fleet, ttl, quota_bytes).await?;
         targets.iter().for_each(|target| self.fleet.wake(&target.minion));
         Ok((jid, follower))
     }
@@ -48,11 +48,11 @@ impl Master {
         &self,
         id: JobId,
         jid: Jid,
-        minion: &MinionId,
-        stage: Stage,
+        Delivery { minion, stage, route }: &Delivery,
     ) -> Result<Outcome> {
         Ok(self.store.outcome(jid, minion.clone()).await?.unwrap_or_else(|| {
-            unanswered(stage, self.fleet.is_connected(minion), self.jobs.held_for(id, minion))
+            let contact = self.fleet.contact_for(id, minion, route);
+            unanswered(*stage, contact, self.jobs.held_for(id, minion))
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! A job's life on the master: stored, then sent until acknowledged, then answered.
 
 mod follow;
+mod from_above;
 mod launch;
 mod record;
 mod tracker;
@@ -12,18 +13,22 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use brine_model::{BootTime, Jid, JobId, MinionId, Shared};
 use brine_protocol::operator::{Presence, Targeted};
+use brine_protocol::syndic::Contact;
 use brine_protocol::{Job, MAX_JOB_BYTES, Outcome, State};
 use brine_wire::{Identity, Vault};
+use futures::future::{OptionFuture, try_join_all};
 use tokio::sync::mpsc;
 
 pub use follow::Follower;
 use follow::unanswered;
+use from_above::Owed;
 pub use launch::Launch;
 pub use record::describe;
-pub use tracker::Due;
 use tracker::{Closed, Sending, Tracker};
+pub use tracker::{Due, Way};
 
-use crate::store::{self, Audit, AuditKind, NewJob, OpenDelivery, Stage, Store};
+use crate::fleet::Fleet;
+use crate::store::{self, Audit, AuditKind, Delivery, NewJob, OpenDelivery, Route, Stage, Store};
 
 /// Larger results wait for a slow operator in the database, and not in memory.
 const MAX_INLINE_RESULT_BYTES: usize = 16 << 10;
@@ -33,6 +38,7 @@ pub struct Jobs {
     vault: Vault,
     tracker: Shared<Tracker>,
     followers: Followers,
+    owed: Arc<Owed>,
     latest: Shared<Jid>,
 }
 
@@ -43,9 +49,9 @@ type NewsSender = mpsc::UnboundedSender<(MinionId, News)>;
 
 /// Each is told at most once for a target, which bounds a follower's queue.
 enum News {
-    Accepted,
+    Accepted(Route),
     /// Expired after it was sent.
-    Unacknowledged,
+    Unacknowledged(Route),
     /// `None`: it is in the database.
     Ended(Option<Arc<Outcome>>),
 }
@@ -67,9 +73,9 @@ impl Jobs {
             // A clock that was set back must not give the job more time than it ever had.
             let left = stored.expires - Jid::now().max(stored.jid).microseconds();
             let expires = BootTime::now() + Duration::from_micros(left.try_into().unwrap_or(0));
-            let open = |(minion, stage)| match stage {
+            let open = |Delivery { minion, stage, route }| match stage {
                 Stage::Queued => Some((minion, Sending::Never { recorded: false })),
-                Stage::Sent => Some((minion, Sending::Sent { session: 0 })),
+                Stage::Sent => Some((minion, Sending::Sent(Way { session: 0, route }))),
                 Stage::Running | Stage::Ended => None,
             };
             let targets =
@@ -77,12 +83,14 @@ impl Jobs {
             let bytes = brine_value::to_msgpack(&job)?.len();
             tracker.hold(Arc::new(job), bytes, expires, targets);
         }
+        store.end_abandoned().await?;
         let latest = Shared::new(store.latest_jid().await?);
         Ok(Self {
             store,
             vault,
             tracker: Shared::new(tracker),
             followers: Followers::default(),
+            owed: Arc::default(),
             latest,
         })
     }
@@ -98,6 +106,7 @@ impl Jobs {
         &self,
         job: Job,
         targets: &[Targeted],
+        fleet: &Fleet,
         ttl: Duration,
         quota_bytes: usize,
     ) -> Result<Follower<'_>> {
@@ -120,7 +129,7 @@ impl Jobs {
                     excluded.push((minion, Outcome::because(State::NotDelivered, why)))
                 }
                 // Recording these as sent now saves a second commit before they leave.
-                presence => open.push((minion, presence == Presence::Connected)),
+                _ => open.push((minion.clone(), fleet.has_session(&minion))),
             }
         }
         let stage = |(minion, recorded): &(MinionId, bool)| {
@@ -154,30 +163,42 @@ impl Jobs {
         Ok(follower)
     }
 
-    /// The jobs to send in this session, each recorded as sent.
+    /// The jobs to send in this session, each recorded as sent. `minions` says of each whether it
+    /// is connected at the session's far end.
     pub async fn take_due(
         &self,
-        minion: &MinionId,
-        session: u64,
+        minions: &[(MinionId, bool)],
+        way: &Way,
     ) -> Result<Vec<Due>, store::Error> {
-        let due = self.tracker.lock().take_due(minion, session, BootTime::now());
-        let unrecorded = due.iter().filter(|due| due.must_record);
-        let records: Vec<_> = unrecorded
-            .map(|due| {
-                self.store.advance(due.job.record.id, minion.clone(), Stage::Queued, Stage::Sent)
-            })
-            .collect();
-        futures::future::try_join_all(records).await?;
-        Ok(due)
+        let due: Vec<_> = {
+            let (mut tracker, now) = (self.tracker.lock(), BootTime::now());
+            let take = |(id, is_connected): &(_, _)| tracker.take_due(id, way, *is_connected, now);
+            minions.iter().flat_map(take).collect()
+        };
+        let record = |due: Due| {
+            let (jid, minion) = (due.job.record.jid, due.minion.clone());
+            let recorded =
+                due.must_record.then(|| self.store.record_sending(jid, minion, way.route.clone()));
+            async { Ok(OptionFuture::from(recorded).await.unwrap_or(Ok(true))?.then_some(due)) }
+        };
+        let recorded: Result<Vec<_>, store::Error> =
+            try_join_all(due.into_iter().map(record)).await;
+        Ok(recorded?.into_iter().flatten().collect())
+    }
+
+    pub fn waiting_minions(&self) -> Vec<MinionId> {
+        self.tracker.lock().waiting_minions()
     }
 
     pub async fn accepted(&self, id: JobId, minion: &MinionId) -> Result<(), store::Error> {
         if self.acknowledge(id, minion) {
             self.store.note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
-            return Ok(());
+        } else {
+            // Late or invented. Waiting for the disk keeps a minion from queueing these without end.
+            self.store.advance(id, minion.clone(), Stage::Sent, Stage::Running).await?;
         }
-        // Late or invented. Waiting for the disk keeps a minion from queueing these without end.
-        self.store.advance(id, minion.clone(), Stage::Sent, Stage::Running).await.map(drop)
+        self.owed.announce();
+        Ok(())
     }
 
     /// Returns once the outcome is on disk. A second outcome, or a stranger's, changes nothing.
@@ -188,11 +209,16 @@ impl Jobs {
         outcome: Arc<Outcome>,
     ) -> Result<(), store::Error> {
         self.acknowledge(id, minion);
+        let kept = self.owed.keep(id, minion, &outcome);
         let stored = self.store.end_delivery(id, minion.clone(), outcome.storable());
+        self.owed.announce();
         let (followers, minion) = (self.followers.clone(), minion.clone());
         // In a task of its own: the follower must hear of it even if the session ends meanwhile.
         let told = tokio::spawn(async move {
-            if stored.await? {
+            if let Some(is_owed) = stored.await? {
+                kept.into_iter()
+                    .filter(|_| is_owed)
+                    .for_each(from_above::Kept::for_the_upper_master);
                 let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
                 followers.tell(id, &minion, News::Ended(inline.then_some(outcome)));
             }
@@ -219,10 +245,7 @@ impl Jobs {
             State::Cancelled,
             "an operator withdrew the job before it was sent",
         ));
-        futures::future::try_join_all(
-            unsent.iter().map(|minion| self.ended(id, minion, outcome.clone())),
-        )
-        .await?;
+        try_join_all(unsent.iter().map(|minion| self.ended(id, minion, outcome.clone()))).await?;
         self.store.flush().await?;
         Ok(unsent)
     }
@@ -265,11 +288,13 @@ impl Jobs {
         for id in ids {
             self.acknowledge(id, minion);
         }
+        self.owed.announce();
     }
 
     pub async fn expire(&self) {
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
+            self.owed.forget_old();
             let mut tracker = self.tracker.lock();
             tracker
                 .close_expired(BootTime::now())
@@ -282,10 +307,9 @@ impl Jobs {
     fn acknowledge(&self, id: JobId, minion: &MinionId) -> bool {
         // Followers are told under the tracker's lock, so they never find a target in neither.
         let mut tracker = self.tracker.lock();
-        let was_waiting = tracker.sending(id, minion).is_some();
-        if was_waiting {
-            self.followers.tell(id, minion, News::Accepted);
-        }
+        let route = tracker.sending(id, minion).map(Sending::route);
+        let was_waiting = route.is_some();
+        route.into_iter().for_each(|route| self.followers.tell(id, minion, News::Accepted(route)));
         tracker.acknowledge(id, minion).into_iter().for_each(|closed| self.close(closed));
         was_waiting
     }
@@ -294,8 +318,8 @@ impl Jobs {
         let mut silent = Vec::new();
         for (minion, sending) in closed.unacknowledged {
             let stage = match sending {
-                Sending::Sent { .. } => {
-                    self.followers.tell(closed.id, &minion, News::Unacknowledged);
+                Sending::Sent(way) => {
+                    self.followers.tell(closed.id, &minion, News::Unacknowledged(way.route));
                     Stage::Sent
                 }
                 Sending::Never { .. } => {
@@ -303,9 +327,10 @@ impl Jobs {
                     Stage::Queued
                 }
             };
-            silent.push((minion, unanswered(stage, false, None)));
+            silent.push((minion, unanswered(stage, Contact::Away, None)));
         }
         self.store.close_job(closed.jid, silent);
+        self.owed.announce();
     }
 }
 

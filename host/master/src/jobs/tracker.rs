@@ -7,6 +7,8 @@ use std::time::Duration;
 use brine_model::{BootTime, Jid, JobId, MinionId};
 use brine_protocol::Job;
 
+use crate::store::Route;
+
 /// What a job costs beyond its own bytes, and each of its targets.
 const OVERHEAD_BYTES: usize = 256;
 
@@ -26,15 +28,25 @@ struct Held {
     unacknowledged: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Sending {
     /// `recorded`: the database says "sent" already, so sending need not wait for it.
-    Never { recorded: bool },
-    /// In the session of this number; 0 is one from before the master's restart.
-    Sent { session: u64 },
+    Never {
+        recorded: bool,
+    },
+    Sent(Way),
+}
+
+/// A session that jobs can leave by.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Way {
+    /// 0 is one from before the master's restart.
+    pub session: u64,
+    pub route: Route,
 }
 
 pub struct Due {
+    pub minion: MinionId,
     pub job: Arc<Job>,
     pub expires: BootTime,
     /// The database must say "sent" before it leaves.
@@ -48,11 +60,21 @@ pub struct Closed {
     pub unacknowledged: Vec<(MinionId, Sending)>,
 }
 
+impl Sending {
+    pub fn route(&self) -> Route {
+        match self {
+            Self::Never { .. } => None,
+            Self::Sent(way) => way.route.clone(),
+        }
+    }
+}
+
 impl Tracker {
     pub fn bytes_held_for(&self, user: &str) -> usize {
         self.bytes_by_user.get(user).copied().unwrap_or(0)
     }
 
+    /// A job that is held already gains these targets.
     pub fn hold(
         &mut self,
         job: Arc<Job>,
@@ -61,35 +83,54 @@ impl Tracker {
         targets: Vec<(MinionId, Sending)>,
     ) {
         let (id, jid) = (job.record.id, job.record.jid);
-        let bytes = bytes + OVERHEAD_BYTES * (1 + targets.len());
-        for (minion, sending) in &targets {
-            self.waiting.entry(minion.clone()).or_default().insert((jid, id), *sending);
+        let user = self.bytes_by_user.entry(job.record.user.clone()).or_default();
+        let new = Held { job, expires, bytes: 0, unacknowledged: 0, targets: Vec::new() };
+        let held = self.jobs.entry(id).or_insert(new);
+        let own = if held.bytes == 0 { bytes + OVERHEAD_BYTES } else { 0 };
+        let added = own + OVERHEAD_BYTES * targets.len();
+        *user += added;
+        held.bytes += added;
+        held.unacknowledged += targets.len();
+        for (minion, sending) in targets {
+            self.waiting.entry(minion.clone()).or_default().insert((jid, id), sending);
+            held.targets.push(minion);
         }
-        let targets: Vec<_> = targets.into_iter().map(|(minion, _)| minion).collect();
-        *self.bytes_by_user.entry(job.record.user.clone()).or_default() += bytes;
-        self.jobs.insert(id, Held { job, expires, bytes, unacknowledged: targets.len(), targets });
     }
 
-    /// What to send now. Within a session nothing is lost, so each job goes once in each.
-    pub fn take_due(&mut self, minion: &MinionId, session: u64, now: BootTime) -> Vec<Due> {
+    /// What to send now. Within a session nothing is lost, so each job goes once in each. It first
+    /// goes only where the minion `is_connected`, and from then on by that route alone.
+    pub fn take_due(
+        &mut self,
+        minion: &MinionId,
+        way: &Way,
+        is_connected: bool,
+        now: BootTime,
+    ) -> Vec<Due> {
         let mut due = Vec::new();
         for ((_, id), sending) in self.waiting.get_mut(minion).into_iter().flatten() {
-            let sent = Sending::Sent { session };
-            if let Some(held) =
-                self.jobs.get(id).filter(|held| now < held.expires && *sending != sent)
-            {
-                let before = std::mem::replace(sending, sent);
+            let may_go = match sending {
+                Sending::Never { .. } => is_connected,
+                Sending::Sent(went) => went.route == way.route && went.session != way.session,
+            };
+            if let Some(held) = self.jobs.get(id).filter(|held| may_go && now < held.expires) {
+                let before = std::mem::replace(sending, Sending::Sent(way.clone()));
                 // After a session that ended early, the record may not have been made.
-                let must_record = before != Sending::Never { recorded: true };
-                due.push(Due { job: held.job.clone(), expires: held.expires, must_record });
+                let must_record =
+                    way.route.is_some() || before != Sending::Never { recorded: true };
+                let (minion, job) = (minion.clone(), held.job.clone());
+                due.push(Due { minion, job, expires: held.expires, must_record });
             }
         }
         due
     }
 
-    pub fn sending(&self, id: JobId, minion: &MinionId) -> Option<Sending> {
+    pub fn waiting_minions(&self) -> Vec<MinionId> {
+        self.waiting.keys().cloned().collect()
+    }
+
+    pub fn sending(&self, id: JobId, minion: &MinionId) -> Option<&Sending> {
         let jid = self.jobs.get(&id)?.job.record.jid;
-        self.waiting.get(minion)?.get(&(jid, id)).copied()
+        self.waiting.get(minion)?.get(&(jid, id))
     }
 
     /// How much longer the job may be sent to this minion, if it may.
@@ -169,7 +210,8 @@ mod tests {
     enum Step {
         Wait(u64),
         Send,
-        Reconnect,
+        /// To one of two syndics, or directly.
+        Reconnect(Option<bool>),
         Acknowledge,
         Sweep,
     }
@@ -179,7 +221,7 @@ mod tests {
         prop_oneof![
             (1..20_u64).prop_map(Wait),
             Just(Send),
-            Just(Reconnect),
+            any::<Option<bool>>().prop_map(Reconnect),
             Just(Acknowledge),
             Just(Sweep)
         ]
@@ -189,18 +231,22 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_job_goes_once_a_session_until_it_is_acknowledged_or_expires(
+        fn a_job_goes_once_a_session_by_one_route_until_it_is_acknowledged_or_expires(
             steps in proptest::collection::vec(step(), 0..30),
         ) {
             let (job, minion): (_, MinionId) = (job(), "web1".parse().unwrap());
             let mut tracker = Tracker::default();
             tracker.hold(job.clone(), 0, EXPIRES, vec![(minion.clone(), Sending::Never { recorded: false })]);
-            let (mut now, mut session, mut sent_in, mut acknowledged) = (BootTime(0), 1, None, false);
+            let (mut now, mut sent_in, mut acknowledged) = (BootTime(0), None::<Way>, false);
+            let mut way = Way { session: 1, route: None };
             let mut closings = Vec::new();
             for step in steps {
                 match step {
                     Step::Wait(milliseconds) => now.0 += milliseconds,
-                    Step::Reconnect => session += 1,
+                    Step::Reconnect(syndic) => {
+                        let route = syndic.map(|which| which.to_string().parse().unwrap());
+                        way = Way { session: way.session + 1, route };
+                    }
                     Step::Sweep => closings.extend(tracker.close_expired(now)),
                     Step::Acknowledge if sent_in.is_none() => {}
                     Step::Acknowledge => {
@@ -208,11 +254,12 @@ mod tests {
                         closings.extend(tracker.acknowledge(job.record.id, &minion));
                     }
                     Step::Send => {
-                        let due = tracker.take_due(&minion, session, now);
-                        let expected = now < EXPIRES && !acknowledged && sent_in != Some(session);
+                        let due = tracker.take_due(&minion, &way, true, now);
+                        let is_open = sent_in.as_ref().is_none_or(|went| went.route == way.route && *went != way);
+                        let expected = now < EXPIRES && !acknowledged && is_open;
                         prop_assert_eq!(due.len(), usize::from(expected));
                         prop_assert!(due.iter().all(|due| due.must_record));
-                        sent_in = expected.then_some(session).or(sent_in);
+                        sent_in = expected.then(|| way.clone()).or(sent_in);
                     }
                 }
             }

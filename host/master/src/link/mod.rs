@@ -1,7 +1,9 @@
 //! The two ports: from a stranger's first byte to a minion's session.
 
 mod clock;
+mod orders;
 mod publisher;
+mod questions;
 mod requests;
 mod session;
 
@@ -11,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use brine_model::{MinionId, Shared};
-use brine_protocol::link::{Admission, Hello};
+use brine_protocol::link::{Admission, Hello, Role};
 use brine_protocol::operator::KeyState;
 use brine_wire::zmtp::{self, SocketType, Stranger};
 use brine_wire::{PublicKey, Topic};
@@ -101,6 +103,17 @@ async fn admit(
     let (mut channel, key, hello) = timeout(HANDSHAKE_TIME, handshake).await??;
     anyhow::ensure!(hello.release.len() <= MAX_RELEASE_BYTES, "its release has no plausible name");
     let id = &hello.id;
+    match (hello.role == Role::Syndic, master.config.syndics.is_syndic(id.as_str())) {
+        (true, false) => {
+            let fix = format!("`order_masters: True` and `syndics: {{{id}: [GLOB, ...]}}`");
+            let why = format!("{id} is not enrolled as a syndic; the upper master needs {fix}");
+            return Err(refuse(channel, id, &why).await);
+        }
+        (false, true) => {
+            return Err(refuse(channel, id, "a syndic has this id; choose another").await);
+        }
+        _ => {}
+    }
 
     let mut changes = master.keyring.changes();
     let is_news = master.keyring.state(id, key).is_none();
@@ -138,7 +151,12 @@ async fn admit(
         }
         None => "the master has deleted this key, or has too many unaccepted keys to take it",
     };
-    channel.send(&Admission::Refused(refusal.to_owned()))?;
-    timeout(HANDSHAKE_TIME, channel.transport().flush()).await??;
-    bail!("{id}: {refusal}")
+    Err(refuse(channel, id, refusal).await)
+}
+
+async fn refuse(mut channel: Channel, id: &MinionId, why: &str) -> anyhow::Error {
+    if channel.send(&Admission::Refused(why.to_owned())).is_ok() {
+        let _ = timeout(HANDSHAKE_TIME, channel.transport().flush()).await;
+    }
+    anyhow::anyhow!("{id}: {why}")
 }

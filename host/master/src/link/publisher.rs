@@ -15,15 +15,20 @@ use brine_wire::{Sealer, Transport};
 use super::session::Introduction;
 use super::{Connection, Session};
 use crate::Master;
-use crate::jobs::Due;
+use crate::jobs::{Due, Way};
 use crate::registry::Edition;
 use crate::store::Facts;
 
+/// A session's connection on the publish port.
+pub(super) struct Outlet<'a> {
+    pub master: &'a Master,
+    pub session: &'a Session,
+    pub connection: Connection,
+    pub sealer: Box<Sealer>,
+}
+
 struct Publisher<'a> {
-    master: &'a Master,
-    session: &'a Session,
-    connection: Connection,
-    sealer: Box<Sealer>,
+    outlet: Outlet<'a>,
     held: Option<HeldSet>,
 }
 
@@ -34,46 +39,45 @@ struct HeldSet {
     sources: (Weak<Edition>, Weak<Facts>, Weak<Value>),
 }
 
-pub(super) async fn run(
-    master: &Master,
-    session: &Session,
-    connection: Connection,
-    sealer: Box<Sealer>,
-) -> Result<Infallible> {
-    let mut publisher = Publisher { master, session, connection, sealer, held: None };
-    publisher.send(&Publication::Heartbeat).await?;
+pub(super) async fn run(outlet: Outlet<'_>) -> Result<Infallible> {
+    let session = outlet.session;
+    let mut publisher = Publisher { outlet, held: None };
+    publisher.outlet.send(&Publication::Heartbeat).await?;
     loop {
         tokio::select! {
-            () = session.has_heartbeat.notified() => publisher.send(&Publication::Heartbeat).await?,
-            () = session.has_stale_grains.notified() => publisher.send(&Publication::ReloadGrains).await?,
+            () = session.has_heartbeat.notified() => publisher.outlet.send(&Publication::Heartbeat).await?,
+            () = session.has_stale_grains.notified() => publisher.outlet.send(&Publication::ReloadGrains).await?,
             () = session.has_work.notified() => Box::pin(publisher.deliver()).await?,
-            frame = publisher.connection.receive() => drop(frame?),
+            frame = publisher.outlet.connection.receive() => drop(frame?),
         }
     }
 }
 
 impl Publisher<'_> {
     async fn deliver(&mut self) -> Result<()> {
-        let Some(introduction) = self.session.ready.get() else {
+        let Outlet { master, session, .. } = self.outlet;
+        let Some(introduction) = session.ready.get() else {
             return Ok(());
         };
-        let id = self.session.minion.id();
+        let id = session.id();
         // Jobs first, so that none gets a set from before it was published.
-        let due = self.master.jobs.take_due(id, self.session.number).await?;
-        let edition = self.master.registry.edition();
+        let way = Way { session: session.number, route: None };
+        let due = master.jobs.take_due(&[(id.clone(), true)], &way).await?;
+        let edition = master.registry.edition();
         let set = self.update_set(&edition, introduction).await?;
         for Due { job, expires, .. } in due {
             let read_only =
                 job.calls.iter().all(|call| is_read_only(call, &set.modules, &edition.catalog));
-            self.master.store.note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
-            let deadline = self.session.clock.lock().at(expires);
-            self.send(&Publication::Job(Delivery {
-                job,
-                module_set: set.number,
-                deadline,
-                read_only,
-            }))
-            .await?;
+            master.store.note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
+            let deadline = session.clock.lock().at(expires);
+            self.outlet
+                .send(&Publication::Job(Delivery {
+                    job,
+                    module_set: set.number,
+                    deadline,
+                    read_only,
+                }))
+                .await?;
         }
         Ok(())
     }
@@ -84,8 +88,8 @@ impl Publisher<'_> {
         edition: &Arc<Edition>,
         introduction: &Introduction,
     ) -> Result<ModuleSet> {
-        let id = self.session.minion.id();
-        let member = self.master.member_for(edition, id).await;
+        let (master, id) = (self.outlet.master, self.outlet.session.id());
+        let member = master.member_for(edition, id).await;
         let sources =
             (Arc::downgrade(edition), downgrade(&member.facts), downgrade(&member.pillar));
         if let Some(HeldSet { label, modules, sources: before }) = &self.held
@@ -102,15 +106,17 @@ impl Publisher<'_> {
             content,
         });
         let set = ModuleSet { number: label.number, modules: modules.clone() };
-        self.master.store.note_module_set(id.clone(), label, modules.clone());
+        master.store.note_module_set(id.clone(), label, modules.clone());
         if before != Some(label) {
-            self.send(&Publication::Modules(set.clone())).await?;
+            self.outlet.send(&Publication::Modules(set.clone())).await?;
         }
         self.held = Some(HeldSet { label, modules, sources });
         Ok(set)
     }
+}
 
-    async fn send(&mut self, publication: &Publication) -> Result<()> {
+impl Outlet<'_> {
+    pub async fn send(&mut self, publication: &Publication) -> Result<()> {
         self.connection.send(self.sealer.seal(publication)?)?;
         let patience = self.master.config.heartbeat_interval * MISSED_HEARTBEATS;
         Ok(tokio::time::timeout(patience, self.connection.flush())

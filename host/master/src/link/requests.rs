@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use brine_protocol::link::{CHUNK_BYTES, Request, Response};
+use brine_protocol::link::{CHUNK_BYTES, Request, Response, Role};
 use brine_protocol::{MAX_RESULT_BYTES, Packed};
 
 use super::Session;
@@ -11,11 +11,17 @@ use crate::{Master, unblock};
 
 pub(super) async fn answer(
     master: &Arc<Master>,
-    session: &Session,
+    session: &Arc<Session>,
     request: Request,
 ) -> Result<Response> {
-    let id = session.minion.id();
+    let id = session.id();
     let introduction = session.ready.get().context("the session is not ready")?;
+    let is_permitted = match request {
+        Request::ModuleChunk { .. } => true,
+        Request::Syndic(_) => session.role() == Role::Syndic,
+        _ => session.role() != Role::Syndic,
+    };
+    ensure!(is_permitted, "that request belongs to another role");
     let shared = master.clone();
     Ok(match request {
         Request::Return(job, outcome) => {
@@ -67,6 +73,7 @@ pub(super) async fn answer(
         Request::Publish(target, call) => {
             Response::Value(master.publish_for_peer(id, target, call).await?)
         }
+        Request::Syndic(request) => Box::pin(master.answer_syndic(session, request)).await?,
         Request::Runner(call) => Response::Value(master.run_for_peer(id, call).await?),
     })
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use brine_manifest::ModuleName;
-use brine_model::{BootTime, Shared};
+use brine_model::{BootTime, MinionId, Shared};
 use brine_protocol::Packed;
 use brine_protocol::link::{
     Admission, FromMinion, MAX_GRAINS_BYTES, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness,
@@ -22,7 +22,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::clock::MinionClock;
-use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, publisher};
+use super::publisher::{self, Outlet};
+use super::questions::Questions;
+use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, orders};
 use crate::Master;
 use crate::store::Facts;
 
@@ -43,6 +45,9 @@ pub struct Session {
     pub(super) has_heartbeat: Notify,
     superseded: Notify,
     pub unready_modules: Shared<BTreeMap<ModuleName, Readiness>>,
+    pub questions: Questions,
+    /// How many of a syndic's minions were last passed over.
+    foreign_minions: AtomicUsize,
 }
 
 /// What a session keeps of the minion's [`Ready`].
@@ -90,11 +95,15 @@ pub(super) async fn run(
         let connection = timeout(HANDSHAKE_TIME, subscriber)
             .await
             .context("it did not reach the publish port")??;
-        publisher::run(&master, &session, connection, sealer).await
+        let outlet = Outlet { master: &master, session: &session, connection, sealer };
+        match session.role() {
+            Role::Syndic => Box::pin(orders::run(outlet)).await,
+            _ => publisher::run(outlet).await,
+        }
     };
     let mut key_changes = master.keyring.changes();
     let is_disowned = |(): &()| {
-        master.keyring.state(session.minion.id(), session.minion.key) != Some(KeyState::Accepted)
+        master.keyring.state(session.id(), session.minion.key) != Some(KeyState::Accepted)
     };
     tokio::select! {
         biased;
@@ -136,9 +145,12 @@ async fn converse(
                 Box::pin(introduce(master, session, *ready)).await?;
                 channel.send(&ToMinion::Introduced)?;
             }
-            Some(FromMinion::Accepted(job)) => {
-                master.jobs.accepted(job, session.minion.id()).await?
+            Some(FromMinion::Accepted(_) | FromMinion::Modules(_))
+                if session.role() == Role::Syndic =>
+            {
+                bail!("it spoke as a minion")
             }
+            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.id()).await?,
             Some(FromMinion::Modules(unready)) => {
                 let is_brief = |state: &_| !matches!(state, Readiness::Refused(why) if why.len() > MAX_REPORTED_REASON_BYTES);
                 ensure!(
@@ -161,11 +173,16 @@ async fn converse(
 
 async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Result<()> {
     let Ready { clock, grains, pillarenv, interfaces, held_set, jobs, resumed } = ready;
-    let id = session.minion.id();
+    let id = session.id();
     ensure!(session.ready.get().is_none(), "it introduced itself twice");
     session.clock.lock().hear(clock, BootTime::now());
     let size = to_msgpack(&(&pillarenv, &interfaces))?.len();
     ensure!(size <= MAX_INTRODUCTION_BYTES, "its introduction is too long");
+    if session.role() == Role::Syndic {
+        // It counts as connected from its first subtree on.
+        session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
+        return Ok(());
+    }
     session.report_grains(master, &grains, pillarenv.clone()).await?;
     if session.takes_jobs() {
         master.jobs.reconcile(id, &jobs).await?;
@@ -173,7 +190,7 @@ async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Res
     session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
     if session.takes_jobs() {
         if let Some(before) = master.fleet.attach(id, session.clone()) {
-            before.superseded.notify_one();
+            before.supersede();
         }
         session.wake();
         tracing::info!("{id} is connected");
@@ -197,7 +214,26 @@ impl Session {
             has_heartbeat: Notify::new(),
             superseded: Notify::new(),
             unready_modules: Shared::default(),
+            questions: Questions::default(),
+            foreign_minions: AtomicUsize::new(0),
         }
+    }
+
+    pub fn id(&self) -> &MinionId {
+        self.minion.id()
+    }
+
+    pub(super) fn role(&self) -> Role {
+        self.minion.hello.role
+    }
+
+    pub fn supersede(&self) {
+        self.superseded.notify_one();
+    }
+
+    /// Whether that is another number than in the syndic's last report that had any.
+    pub fn is_news(&self, foreign_minions: usize) -> bool {
+        self.foreign_minions.swap(foreign_minions, Ordering::Relaxed) != foreign_minions
     }
 
     pub fn wake(&self) {
@@ -237,13 +273,13 @@ impl Session {
     }
 
     fn takes_jobs(&self) -> bool {
-        self.minion.hello.role == Role::Minion
+        self.role() != Role::Caller
     }
 }
 
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
         self.master.subscriptions.lock().remove(&self.topic);
-        self.master.fleet.detach(self.session.minion.id(), self.session);
+        self.master.fleet.detach(self.session.id(), self.session);
     }
 }

@@ -78,8 +78,7 @@ pub(super) async fn resolve(
 ) -> Result<Vec<Targeted>> {
     if !operator.is_owner
         && master.parse_target(target)?.needs_pillar()
-        && !is_permitted(master, operator, &["pillar.get".to_owned()], &master.keyring.accepted())
-            .await
+        && !is_permitted(master, operator, &["pillar.get".to_owned()], &master.all_minions()).await
     {
         return Err(operator
             .refuse(master, "target by pillar without `pillar.get` on every minion".to_owned())
@@ -148,9 +147,9 @@ pub(super) async fn show(
     };
     let id = record.id;
     answer.send(JobPart::Record(record)).await?;
-    for (minion, stage) in master.store.deliveries(jid).await? {
-        let outcome = master.standing(id, jid, &minion, stage).await?;
-        answer.send(JobPart::Report(Report { minion, outcome })).await?;
+    for delivery in master.store.deliveries(jid).await? {
+        let outcome = master.standing(id, jid, &delivery).await?;
+        answer.send(JobPart::Report(Report { minion: delivery.minion, outcome })).await?;
     }
     Ok(())
 }

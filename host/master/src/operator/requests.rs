@@ -199,7 +199,9 @@ async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<S
 
 async fn module_status(master: &Master, status: &ModuleStatus) -> Result<Vec<MinionModules>> {
     let mut minions = Vec::new();
-    for Targeted { minion, .. } in master.resolve(&status.target).await? {
+    let targeted = master.resolve(&status.target).await?.into_iter().map(|target| target.minion);
+    // A syndic makes the sets of its own minions.
+    for minion in targeted.filter(|minion| !master.fleet.below.lists(minion)) {
         let entries = master.store.module_set_of(minion.clone()).await?.unwrap_or_default().entries;
         let session = master.fleet.member(&minion).session;
         minions.push(MinionModules {

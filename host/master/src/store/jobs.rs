@@ -27,6 +27,9 @@ pub enum Stage {
     Ended,
 }
 
+/// The syndic that a delivery went to. It never goes to another, which might run it again.
+pub type Route = Option<MinionId>;
+
 pub struct NewJob {
     pub record: JobRecord,
     pub sealed: Vec<u8>,
@@ -42,6 +45,19 @@ pub struct SealedJob {
     pub jid: Jid,
     pub sealed: Vec<u8>,
     pub expires: i64,
+}
+
+pub struct Delivery {
+    pub minion: MinionId,
+    pub stage: Stage,
+    pub route: Route,
+}
+
+pub struct RunningDelivery {
+    pub id: JobId,
+    pub jid: Jid,
+    pub minion: MinionId,
+    pub route: Route,
 }
 
 pub struct OpenDelivery {
@@ -91,6 +107,17 @@ impl Store {
         self.run(move |database| advance(database, job, &minion, from, to))
     }
 
+    /// Comes before a job leaves. False if the delivery has ended meanwhile.
+    pub fn record_sending(&self, jid: Jid, minion: MinionId, route: Route) -> impl Pending<bool> {
+        self.run(move |database| {
+            let sql =
+                "UPDATE deliveries SET stage = iif(stage = 'queued', 'sent', stage), route = ?
+                       WHERE jid = ? AND minion = ? AND stage != 'ended'";
+            let route = route.as_ref().map_or("", MinionId::as_str);
+            Ok(database.change(sql, params![route, jid.microseconds(), minion.as_str()])? > 0)
+        })
+    }
+
     pub fn note_stage(&self, job: JobId, minion: MinionId, from: Stage, to: Stage) {
         self.note(move |database| advance(database, job, &minion, from, to));
     }
@@ -104,20 +131,21 @@ impl Store {
         });
     }
 
-    /// False if the job was not this minion's, or has its outcome already.
+    /// `None` if the job was not this minion's, or has its outcome already. Else whether the
+    /// upper master is owed the outcome.
     pub fn end_delivery(
         &self,
         job: JobId,
         minion: MinionId,
         outcome: Outcome,
-    ) -> impl Pending<bool> + use<> {
+    ) -> impl Pending<Option<bool>> + use<> {
         self.run_telling(move |database, news| {
             let sql = "UPDATE deliveries SET stage = 'ended', outcome = ?
                        WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage != 'ended'
-                       RETURNING jid";
-            let ended = database.rows(sql, params![Blob(&outcome), job.0, minion.as_str()], jid)?;
-            ended.iter().try_for_each(|jid| news.ended(*jid, &minion, &outcome))?;
-            Ok(!ended.is_empty())
+                       RETURNING jid, told NOT NULL";
+            let parameters = params![Blob(&outcome), job.0, minion.as_str()];
+            let ended = database.rows(sql, parameters, |row| Ok((jid(row)?, row.get(1)?)))?.pop();
+            ended.map(|(jid, owed)| news.ended(jid, &minion, &outcome).map(|()| owed)).transpose()
         })
     }
 
@@ -125,7 +153,11 @@ impl Store {
     pub fn close_job(&self, jid: Jid, unanswered: Vec<(MinionId, Outcome)>) {
         self.note_telling(move |database, news| {
             database.change("DELETE FROM sealed_jobs WHERE jid = ?", [jid.microseconds()])?;
-            unanswered.iter().try_for_each(|(minion, outcome)| news.ended(jid, minion, outcome))
+            for (minion, outcome) in &unanswered {
+                super::syndic::end_unsent(database, jid, minion)?;
+                news.ended(jid, minion, outcome)?;
+            }
+            Ok(())
         });
     }
 
@@ -148,7 +180,7 @@ impl Store {
     pub fn open_deliveries(&self, minion: MinionId) -> impl Pending<Vec<OpenDelivery>> {
         self.run(move |database| {
             let sql = "SELECT id, stage, journaled FROM deliveries JOIN jobs USING (jid)
-                       WHERE minion = ? AND stage IN ('sent', 'running')";
+                       WHERE minion = ? AND stage IN ('sent', 'running') AND route = ''";
             database.rows(sql, [minion.as_str()], |row| {
                 Ok(OpenDelivery {
                     job: JobId(row.get(0)?),
@@ -186,10 +218,12 @@ impl Store {
         })
     }
 
-    pub fn deliveries(&self, jid: Jid) -> impl Pending<Vec<(MinionId, Stage)>> {
+    pub fn deliveries(&self, jid: Jid) -> impl Pending<Vec<Delivery>> {
         self.run(move |database| {
-            let sql = "SELECT minion, stage FROM deliveries WHERE jid = ? ORDER BY minion";
-            database.rows(sql, [jid.microseconds()], |row| Ok((word(row, 0)?, word(row, 1)?)))
+            let sql = "SELECT minion, stage, route FROM deliveries WHERE jid = ? ORDER BY minion";
+            database.rows(sql, [jid.microseconds()], |row| {
+                Ok(Delivery { minion: word(row, 0)?, stage: word(row, 1)?, route: route(row, 2)? })
+            })
         })
     }
 
@@ -203,16 +237,21 @@ impl Store {
         })
     }
 
-    pub fn running_deliveries(&self) -> impl Pending<Vec<(Jid, MinionId)>> {
+    pub fn running_deliveries(&self) -> impl Pending<Vec<RunningDelivery>> {
         self.run(|database| {
             // The first condition is the index's.
-            let sql = "SELECT jid, minion FROM deliveries WHERE stage IN ('sent', 'running') AND stage = 'running'";
-            database.rows(sql, [], |row| Ok((Jid::from_microseconds(row.get(0)?), word(row, 1)?)))
+            let sql = "SELECT jid, id, minion, route FROM deliveries JOIN jobs USING (jid)
+                       WHERE stage IN ('sent', 'running') AND stage = 'running'";
+            database.rows(sql, [], |row| {
+                let (id, minion) = (JobId(row.get(1)?), word(row, 2)?);
+                Ok(RunningDelivery { id, jid: jid(row)?, minion, route: route(row, 3)? })
+            })
         })
     }
 
     /// Removes some jobs that started `before`, or that make the database exceed `max_bytes`,
-    /// oldest first. Returns whether there may be more. Jobs that are due, or `spared`, stay.
+    /// oldest first. Returns whether there may be more. Jobs stay that are due, owed to
+    /// the upper master, or `spared`.
     pub fn prune_jobs(
         &self,
         before: Jid,
@@ -220,7 +259,9 @@ impl Store {
         spared: Arc<HashSet<Jid>>,
     ) -> impl Pending<bool> {
         self.run(move |database| {
-            let sql = "SELECT jid FROM jobs WHERE jid NOT IN (SELECT jid FROM sealed_jobs) ORDER BY jid LIMIT ?";
+            let sql = "SELECT jid FROM jobs WHERE jid NOT IN (SELECT jid FROM sealed_jobs) AND jid NOT IN
+                       (SELECT jid FROM deliveries WHERE told != stage AND stage IN ('running', 'ended'))
+                       ORDER BY jid LIMIT ?";
             let limit = (PRUNE_STEP + spared.len()) as i64;
             let oldest = database.rows(sql, [limit], |row| row.get(0).map(Jid::from_microseconds))?;
             for jid in oldest.iter().filter(|jid| !spared.contains(jid)) {
@@ -246,6 +287,10 @@ fn advance(
          WHERE jid = (SELECT jid FROM jobs WHERE id = ?) AND minion = ? AND stage = ?",
         params![Word(to), job.0, minion.as_str(), Word(from)],
     )
+}
+
+fn route(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Route> {
+    Ok(row.get::<_, String>(column)?.parse().ok())
 }
 
 fn used_bytes(database: &Connection) -> rusqlite::Result<u64> {

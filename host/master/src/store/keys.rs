@@ -1,5 +1,8 @@
 //! Minions' keys.
 
+use std::sync::Arc;
+
+use brine_config::Enrolment;
 use brine_model::MinionId;
 use brine_protocol::operator::{Key, KeyState};
 use brine_protocol::{Outcome, State};
@@ -23,14 +26,16 @@ impl Store {
         &self,
         keys: Vec<(MinionId, Vec<(PublicKey, KeyState)>)>,
         disowned: Vec<MinionId>,
+        syndics: Arc<Enrolment>,
     ) -> impl Pending<()> {
         self.run_telling(move |database, news| {
             for (id, keys) in &keys {
                 database.change("DELETE FROM keys WHERE minion = ?", [id.as_str()])?;
+                let role = if syndics.is_syndic(id.as_str()) { "syndic" } else { "minion" };
                 for (key, state) in keys {
                     database.change(
-                        "INSERT INTO keys VALUES (?, ?, ?, 'minion', 'x25519')",
-                        params![id.as_str(), key.0, Word(state)],
+                        "INSERT INTO keys VALUES (?, ?, ?, ?, 'x25519')",
+                        params![id.as_str(), key.0, Word(state), role],
                     )?;
                 }
             }
@@ -42,17 +47,22 @@ impl Store {
 /// Whoever takes the id next gets neither the grains, the mine nor the jobs of the one before.
 fn forget(database: &Connection, news: &mut News, id: &MinionId) -> rusqlite::Result<()> {
     database.change("DELETE FROM minions WHERE minion = ?", [id.as_str()])?;
-    for (state, deliveries) in [
-        (State::ContactLost, "stage IN ('sent', 'running')"),
-        (State::NotDelivered, "jid IN (SELECT jid FROM sealed_jobs) AND stage = 'queued'"),
+    database.change("DELETE FROM subtrees WHERE syndic = ?", [id.as_str()])?;
+    let open = "stage IN ('sent', 'running')";
+    let unsent = "jid IN (SELECT jid FROM sealed_jobs) AND stage = 'queued'";
+    for (state, whose, column, deliveries) in [
+        (State::ContactLost, "its", "route = '' AND minion", open),
+        (State::ContactLost, "its syndic's", "route", open),
+        (State::NotDelivered, "its", "minion", unsent),
     ] {
-        let outcome = Outcome::because(state, "its key was taken away");
+        let outcome = Outcome::because(state, format!("{whose} key was taken away"));
         let sql = format!(
             "UPDATE deliveries SET stage = 'ended', outcome = ?2
-             WHERE minion = ?1 AND {deliveries} RETURNING jid"
+             WHERE {column} = ?1 AND {deliveries} RETURNING jid, minion"
         );
-        for jid in database.rows(&sql, params![id.as_str(), Blob(&outcome)], jid)? {
-            news.ended(jid, id, &outcome)?;
+        let read = |row: &rusqlite::Row| Ok((jid(row)?, word(row, 1)?));
+        for (jid, minion) in database.rows(&sql, params![id.as_str(), Blob(&outcome)], read)? {
+            news.ended(jid, &minion, &outcome)?;
         }
     }
     Ok(())

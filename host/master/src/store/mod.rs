@@ -13,6 +13,7 @@ mod modules;
 mod news;
 mod own_jobs;
 mod returns;
+mod syndic;
 mod worker;
 
 use std::path::Path;
@@ -26,7 +27,7 @@ use tokio::sync::oneshot;
 
 pub use audit::{Audit, AuditKind};
 pub use backup::{read_catalog, snapshot};
-pub use jobs::{NewJob, OpenDelivery, Stage};
+pub use jobs::{Delivery, NewJob, OpenDelivery, Route, RunningDelivery, Stage};
 pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
 use news::News;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brine_protocol::Event;
 use brine_registry::Catalog;
+use brine_target::Nodegroups;
 use rusqlite::{Connection, params};
 
 use super::{Audit, Blob, Pending, Sql, Store, blob, word};
@@ -11,6 +12,19 @@ use super::{Audit, Blob, Pending, Sql, Store, blob, word};
 impl Store {
     pub fn catalog(&self) -> impl Pending<Catalog> {
         self.run(catalog)
+    }
+
+    /// The upper master's, if its registry has ever been copied.
+    pub fn mirrored_nodegroups(&self) -> impl Pending<Option<Nodegroups>> {
+        self.run(|database| {
+            Ok(database.rows("SELECT nodegroups FROM mirror", [], |row| blob(row, 0))?.pop())
+        })
+    }
+
+    pub fn set_mirrored_nodegroups(&self, nodegroups: Nodegroups) -> impl Pending<usize> {
+        self.run(move |database| {
+            database.change("REPLACE INTO mirror VALUES (1, ?)", [Blob(&nodegroups)])
+        })
     }
 
     /// Writes what differs between the two, and the history's entry, or nothing at all.
@@ -30,6 +44,9 @@ impl Store {
                         params![name.as_str(), Blob(module)],
                     )?;
                 }
+            }
+            for name in old.modules.keys().filter(|name| !new.modules.contains_key(*name)) {
+                database.change("DELETE FROM modules WHERE name = ?", [name.as_str()])?;
             }
             database.change("REPLACE INTO revocations VALUES (1, ?)", [Blob(&new.revoked)])?;
             audit.insert(database)

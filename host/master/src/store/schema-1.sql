@@ -37,16 +37,30 @@ CREATE TABLE sealed_jobs (
 CREATE TABLE deliveries (
     jid        INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
     minion     TEXT NOT NULL,
-    route      TEXT NOT NULL DEFAULT '', -- empty: the minion's own session
+    route      TEXT NOT NULL DEFAULT '', -- the syndic that it was sent to, if any
     stage      TEXT NOT NULL,            -- queued, sent, running, ended
     set_number INTEGER,
     journaled  INTEGER NOT NULL DEFAULT FALSE, -- the minion's journal could deny it
     given_up   INTEGER NOT NULL DEFAULT FALSE, -- an event has said that contact was lost
     outcome    BLOB,
-    PRIMARY KEY (jid, minion, route)
+    told       TEXT,                     -- for a job from above: the stage known there
+    PRIMARY KEY (jid, minion)
 ) STRICT;
 
 CREATE INDEX open_deliveries ON deliveries (minion) WHERE stage IN ('sent', 'running');
+CREATE INDEX owed_deliveries ON deliveries (jid) WHERE told != stage AND stage IN ('running', 'ended');
+
+-- The ids that each syndic last reported below it.
+CREATE TABLE subtrees (
+    syndic  TEXT PRIMARY KEY,
+    minions BLOB NOT NULL
+) STRICT;
+
+-- Has its row once a syndic has copied its upper master's registry.
+CREATE TABLE mirror (
+    only       INTEGER PRIMARY KEY CHECK (only = 1),
+    nodegroups BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE modules (
     name   TEXT PRIMARY KEY,

@@ -118,7 +118,7 @@ impl Line {
                         }
                     }
                     Publication::ReloadGrains => far.upstream.outdated.notify_one(),
-                    Publication::Heartbeat => {}
+                    Publication::Heartbeat | Publication::Order(_) => {}
                 }
             }
         };

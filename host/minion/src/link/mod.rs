@@ -84,7 +84,7 @@ impl Link {
     }
 
     /// Every request is safe to repeat, so one that a session took with it is asked again.
-    async fn persist(&self, request: &Request) -> Result<Response, SourceError> {
+    pub async fn persist(&self, request: &Request) -> Result<Response, SourceError> {
         let _asker = Asker::new(&self.askers);
         let _turn = match request {
             Request::Publish(..) | Request::Runner(_) => self.peer_calls.acquire().await.ok(),

@@ -1,5 +1,7 @@
 //! The running registry: the catalog in force, the stored components, and each minion's set.
 
+mod mirror;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -28,7 +30,8 @@ pub struct Registry {
     store: Store,
     pub blobs: Blobs,
     key: SigningKey,
-    nodegroups: Nodegroups,
+    /// A syndic's registry is a copy, which changes only above.
+    is_mirror: bool,
     edition: Shared<Arc<Edition>>,
     /// Held from reading the catalog until its change is stored and in force.
     changing: Mutex<()>,
@@ -37,6 +40,7 @@ pub struct Registry {
 /// One state of the catalog, with its targets compiled.
 pub struct Edition {
     pub catalog: Arc<Catalog>,
+    nodegroups: Nodegroups,
     targets: Vec<(Expression, Target)>,
     sets: Shared<HashMap<Digest, Arc<Modules>>>,
 }
@@ -48,17 +52,20 @@ impl Registry {
         identity: &Identity,
         bundled: &[&[u8]],
     ) -> Result<Self> {
-        let nodegroups = config.common.sources.nodegroups.clone();
+        let is_mirror = config.upper.is_some();
+        let mirrored = store.mirrored_nodegroups().await?.filter(|_| is_mirror);
+        let has_own_modules = mirrored.is_none();
+        let nodegroups = mirrored.unwrap_or_else(|| config.common.sources.nodegroups.clone());
         let registry = Self {
             blobs: Blobs::open(config.common.folders.state.join(MODULES))?,
             key: signing_key(identity)?,
-            edition: Shared::new(Edition::new(Arc::new(store.catalog().await?), &nodegroups)),
+            edition: Shared::new(Edition::new(Arc::new(store.catalog().await?), nodegroups)),
             changing: Mutex::default(),
-            nodegroups,
+            is_mirror,
             store,
         };
         let mut catalog = Catalog::clone(&registry.edition().catalog);
-        for bytes in bundled {
+        for bytes in bundled.iter().filter(|_| has_own_modules) {
             registry.blobs.put(bytes)?;
             let component =
                 Component::inspect(bytes.to_vec()).context("a bundled module is unfit")?;
@@ -86,6 +93,7 @@ impl Registry {
         staged: bool,
         user: &str,
     ) -> Result<String> {
+        self.check_is_own()?;
         let inspect =
             || Component::inspect(bytes).and_then(|found| found.validate().map(|()| found));
         let component = unblock(inspect).await??;
@@ -100,6 +108,7 @@ impl Registry {
     }
 
     pub async fn change(&self, change: Change, user: &str) -> Result<String> {
+        self.check_is_own()?;
         if let Change::RevokeKey(key) = change {
             anyhow::ensure!(
                 key != self.key.public(),
@@ -128,6 +137,14 @@ impl Registry {
         self.changing.lock().await
     }
 
+    fn check_is_own(&self) -> Result<()> {
+        anyhow::ensure!(
+            !self.is_mirror,
+            "a syndic has the modules of its upper master; change them there"
+        );
+        Ok(())
+    }
+
     async fn commit(
         &self,
         catalog: Catalog,
@@ -149,7 +166,8 @@ impl Registry {
         self.store
             .update_catalog(self.edition().catalog.clone(), catalog.clone(), audit, event)
             .await?;
-        *self.edition.lock() = Edition::new(catalog, &self.nodegroups);
+        let mut edition = self.edition.lock();
+        *edition = Edition::new(catalog, edition.nodegroups.clone());
         Ok(note)
     }
 }
@@ -169,6 +187,7 @@ fn act(change: &Change) -> &'static str {
         Change::Limit { .. } => "limit",
         Change::RevokeDigest(_) | Change::RevokeKey(_) => "revoke",
         Change::Endorse(_) => "endorse",
+        Change::Follow(_) => "sync",
     }
 }
 
@@ -185,8 +204,8 @@ impl Master {
 }
 
 impl Edition {
-    fn new(catalog: Arc<Catalog>, nodegroups: &Nodegroups) -> Arc<Self> {
-        let compile = |expression: &Expression| match Target::parse(expression, nodegroups) {
+    fn new(catalog: Arc<Catalog>, nodegroups: Nodegroups) -> Arc<Self> {
+        let compile = |expression: &Expression| match Target::parse(expression, &nodegroups) {
             Ok(target) => Some((expression.clone(), target)),
             Err(error) => {
                 tracing::error!("A rollout's or grant's target no longer holds: {error}");
@@ -194,7 +213,7 @@ impl Edition {
             }
         };
         let targets = catalog.targets().filter_map(compile).collect();
-        Arc::new(Self { catalog, targets, sets: Shared::default() })
+        Arc::new(Self { catalog, nodegroups, targets, sets: Shared::default() })
     }
 
     pub fn modules_for(
