@@ -63,8 +63,9 @@ impl Spool {
 
     /// Delivers records as they come, for ever.
     pub async fn deliver(&self, host: &dyn Host) {
+        let unheeded = Notify::new();
         let (mut busy, mut drains) = (BTreeSet::new(), FuturesUnordered::new());
-        let (mut scans, mut claim, unheeded) = (interval(SCAN_INTERVAL), None, Notify::new());
+        let (mut scans, mut claim) = (interval(SCAN_INTERVAL), None);
         scans.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
