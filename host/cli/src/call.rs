@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use brine_config::MinionConfig;
 use brine_model::MinionId;
 use brine_output::Outputter;
-use brine_protocol::Outcome;
+use brine_protocol::{Outcome, Returners};
 use brine_registry::Component;
-use brine_value::{Value, map};
+use brine_value::map;
 use clap::Parser;
 
 use crate::daemon::stop_signal;

@@ -62,7 +62,7 @@ impl Evidence {
     /// Gives the healed network time to settle every job first.
     pub fn gather(&mut self, network: &mut Network) {
         let mut open = Vec::new();
-        for master in &network.masters {
+        for master in network.masters.iter() {
             let list = || master.brine(&["run", "jobs.list_jobs", "--out=json"]);
             crate::harness::eventually("the master to serve", || list().code == 0);
             let jobs = list().ok().json();

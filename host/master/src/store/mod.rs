@@ -27,7 +27,7 @@ use tokio::sync::oneshot;
 
 pub use audit::{Audit, AuditKind};
 pub use backup::{read_catalog, snapshot};
-pub use jobs::{Delivery, NewJob, OpenDelivery, Route, RunningDelivery, Stage};
+pub use jobs::{Delivery, NewJob, OpenDelivery, Route, Stage};
 pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
 use news::News;
