@@ -11,9 +11,6 @@ use crate::harness::{
     BRINE, Daemon, Fleet, PUBLISH_PORT, REQUEST_PORT, Ran, checkout, eventually, kept, run,
 };
 
-/// Cases that need states, by the start of their ids.
-const NOT_BUILT: &[&str] = &["state-", "call-state-"];
-
 /// Where Brine's words for an error are its own: the case, and what Brine says. The exit status
 /// and the line that names the minion are still Salt's.
 const REWORDED: &[(&str, &str)] = &[
@@ -90,6 +87,8 @@ const PLACEHOLDERS: &[(&str, &str)] = &[
     ("\"@PID@\"", r"\d+"),
     ("@PID@", r"\d+"),
     ("@DATETIME@", r"\d{4}, \w{3} \d\d \d\d:\d\d:\d\d\.\d{6}"),
+    ("@TIME@", r"\d\d:\d\d:\d\d\.\d{6}"),
+    ("@MS@", r" *[\d.]+"),
     ("@HINT@", "not delivered: .*"),
     ("@USAGE@", "Usage: salt .*"),
     ("@ANY@", "(?s:.*)"),
@@ -115,9 +114,6 @@ fn command_lines_answer_as_salt_does() {
     let (mut jid, mut failures, mut replayed) = (String::new(), Vec::new(), 0);
     for case in cases("cli.jsonl", &fleet) {
         let id = &case["id"].as_str().unwrap()["cli-".len()..];
-        if NOT_BUILT.iter().any(|start| id.starts_with(start)) {
-            continue;
-        }
         if id == "key-list" {
             add_pending_keys(&fleet);
         }
@@ -151,7 +147,7 @@ fn command_lines_answer_as_salt_does() {
         failures.len(),
         failures.join("\n")
     );
-    assert_eq!(replayed, 180);
+    assert_eq!(replayed, 188);
 }
 
 fn agrees(id: &str, case: &Value, ran: &Ran, fleet: &Fleet) -> bool {

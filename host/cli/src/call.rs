@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use brine_config::MinionConfig;
 use brine_model::MinionId;
-use brine_output::Outputter;
 use brine_protocol::{Outcome, Returners};
 use brine_registry::Component;
 use brine_value::map;
@@ -61,7 +60,8 @@ struct Arguments {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     let mut config = arguments.config.minion(invocation)?;
-    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
+    let function = arguments.function.as_deref().filter(|_| !arguments.doc && !arguments.grains);
+    let printer = arguments.output.printer_for(&config.common, function)?;
     config.id = arguments.id.or(config.id);
     config.masterless |= arguments.local;
     let sources = &mut config.common.sources;

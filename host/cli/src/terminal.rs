@@ -88,6 +88,18 @@ impl OutputOptions {
         })
     }
 
+    /// A function that runs states gets their outputter, also for when they fail to compile.
+    pub fn printer_for(&self, config: &Common, function: Option<&str>) -> Result<Printer> {
+        const RUNNING: [&str; 8] =
+            ["apply", "test", "highstate", "top", "sls", "sls_id", "single", "high"];
+        let mut printer = self.printer(config, Outputter::Nested)?;
+        let name = function.and_then(|function| function.strip_prefix("state."));
+        if printer.is_default && name.is_some_and(|name| RUNNING.contains(&name)) {
+            printer.outputter = Outputter::Highstate;
+        }
+        Ok(printer)
+    }
+
     fn states(&self, config: &Common) -> Result<StateOptions> {
         let flag = |name: &str| config.options.get(name).map(Value::is_truthy);
         let detail = match (self.state_output, config.options.get("state_output")) {
@@ -105,18 +117,6 @@ impl OutputOptions {
 }
 
 impl Printer {
-    /// Gives a function that runs states their outputter, also for when they fail to compile.
-    pub fn for_function(mut self, function: &str) -> Self {
-        const RUNNING: [&str; 8] =
-            ["apply", "test", "highstate", "top", "sls", "sls_id", "single", "high"];
-        if self.is_default
-            && function.strip_prefix("state.").is_some_and(|name| RUNNING.contains(&name))
-        {
-            self.outputter = Outputter::Highstate;
-        }
-        self
-    }
-
     pub fn print(&self, data: &Value, failed: bool) -> Result<()> {
         let outputter = if self.is_default && has_state_results(data) {
             Outputter::Highstate

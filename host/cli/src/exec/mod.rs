@@ -106,7 +106,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         }
     };
     let config = arguments.config.master(invocation)?;
-    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
+    let printer = arguments.output.printer_for(&config.common, arguments.function.as_deref())?;
     let job = Publish {
         target: arguments.kind.expression(target)?,
         calls,

@@ -51,7 +51,7 @@ struct Command {
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let mut arguments: Arguments = invocation.parse();
     let config = configuration(&mut arguments, invocation)?;
-    let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
+    let printer = arguments.output.printer_for(&config.common, arguments.function.as_deref())?;
     if arguments.versions_report {
         let drivers = Stock::open(&config)?.drivers();
         let report = map! { "Brine" => brine_protocol::RELEASE, "Drivers" => drivers };

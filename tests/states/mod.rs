@@ -1,0 +1,3 @@
+//! State trees, through the real programs.
+
+mod recorded;
