@@ -27,6 +27,10 @@ fn main() {
             run();
         }
     }
+    // It takes a quarter of an hour, so only when it is named.
+    if wanted.iter().any(|name| name == "faults") {
+        recovery::long_trial();
+    }
 }
 
 /// The whole process, from its start to its exit.

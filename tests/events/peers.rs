@@ -50,11 +50,16 @@ impl Watcher {
 impl Scripted {
     /// The master must accept keys by itself.
     pub async fn connect(fleet: &Fleet, id: &str) -> Self {
+        Self::connect_as(fleet, id, Role::Caller).await
+    }
+
+    /// It never subscribes, so a role that should has ten seconds.
+    pub async fn connect_as(fleet: &Fleet, id: &str, role: Role) -> Self {
         let identity =
             Identity::load_or_create(&fleet.path(&format!("{id}/scripted.key"))).unwrap();
         let dealer = Dealer::connect(fleet.port(REQUEST_PORT)).await.unwrap();
         let (version, id, release) = (brine_protocol::VERSION, id.parse().unwrap(), String::new());
-        let hello = Hello { version, id, role: Role::Caller, release };
+        let hello = Hello { version, id, role, release };
         let any_master = |_| Ok::<_, brine_wire::Error>(());
         let mut channel = brine_wire::connect(dealer, &identity, any_master, &hello).await.unwrap();
         assert!(matches!(channel.receive().await.unwrap(), Some(Admission::Welcome(_))));

@@ -80,6 +80,10 @@ impl Fleet {
         (self.address, port).into()
     }
 
+    pub fn request_port(&self) -> SocketAddr {
+        self.port(REQUEST_PORT)
+    }
+
     /// `options` are YAML, and override the ones that every test needs.
     pub fn configure_master(&self, options: &str) {
         let (root, address) = (self.at("master"), self.address);
@@ -108,7 +112,22 @@ impl Fleet {
     /// Returns once it serves.
     pub fn master(&self, options: &str) -> Daemon {
         self.configure_master(options);
-        let master = Daemon::start(self.command(BRINE).arg("master"), self.path("master/log"));
+        self.serve("master")
+    }
+
+    /// It accepts keys by itself. Returns once it serves its own minions.
+    pub fn syndic(&self, id: &str, upper: &Fleet, options: &str) -> Daemon {
+        self.configure_syndic(id, upper.request_port(), options);
+        self.serve("syndic")
+    }
+
+    pub fn configure_syndic(&self, id: &str, upper: SocketAddr, options: &str) {
+        let own = format!("id: {id}\nsyndic_master: {upper}\nrecon_max: 200\nauto_accept: True");
+        self.configure_master(&format!("{own}\n{options}"));
+    }
+
+    fn serve(&self, program: &str) -> Daemon {
+        let master = Daemon::start(self.command(BRINE).arg(program), self.path("master/log"));
         eventually("the master to serve", || self.brine(&["run", "manage.present"]).code == 0);
         master
     }

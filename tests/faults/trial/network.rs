@@ -1,5 +1,6 @@
 //! The real processes of a trial, with a relay on every link between them.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -11,17 +12,27 @@ use crate::harness::{
     BRINE, BRINE_MINION, Daemon, Fleet, PUBLISH_PORT, REQUEST_PORT, eventually, own_address,
 };
 
-/// Each minion, its `master_type`, and its masters' places in [`Network::masters`].
-const MINIONS: [(&str, &str, &[usize]); 3] =
-    [("single", "str", &[0]), ("both", "str", &[0, 1]), ("failover", "failover", &[1, 0])];
+/// Each syndic, and the master above it.
+const SYNDICS: [(&str, &str); 3] = [("left", "first"), ("right", "first"), ("lower", "left")];
 
-const MASTER_OPTIONS: &str = "auto_accept: True\nheartbeat_interval: 0.5\nlog_level: info\n";
+/// Each minion, its `master_type`, and its masters.
+const MINIONS: [(&str, &str, &[&str]); 5] = [
+    ("single", "str", &["first"]),
+    ("both", "str", &["first", "second"]),
+    ("failover", "failover", &["second", "first"]),
+    ("twice", "str", &["left", "right"]),
+    ("deep", "str", &["lower"]),
+];
+
+/// Those with none above them.
+const MASTERS: [&str; 2] = ["first", "second"];
 
 pub struct Network {
     pub processes: Vec<Process>,
     pub links: Vec<Link>,
     /// Those that jobs are published on.
     pub masters: Arc<[Fleet]>,
+    syndics: [Fleet; SYNDICS.len()],
     /// Holds the minions' folders.
     pub site: Fleet,
 }
@@ -45,23 +56,23 @@ pub struct Link {
 impl Network {
     /// Returns once the minions are connected, and have compiled what the jobs need.
     pub fn start() -> Self {
-        let masters = [Fleet::new(), Fleet::new()].into();
-        let mut network =
-            Self { processes: Vec::new(), links: Vec::new(), masters, site: Fleet::new() };
-        for (place, fleet) in network.masters.iter().enumerate() {
-            fleet.configure_master(MASTER_OPTIONS);
-            let mut command = fleet.command(BRINE);
-            command.arg("master");
-            let name = format!("master{place}");
-            network.processes.push(Process::new(&name, "master", command, fleet.path("master")));
-        }
+        let mut network = Self {
+            processes: Vec::new(),
+            links: Vec::new(),
+            masters: MASTERS.map(|_| Fleet::new()).into(),
+            syndics: SYNDICS.map(|_| Fleet::new()),
+            site: Fleet::new(),
+        };
         MINIONS.iter().for_each(|(id, kind, masters)| network.add_minion(id, kind, masters));
+        MASTERS.iter().for_each(|name| network.add_master(name, None));
+        SYNDICS.iter().for_each(|(name, upper)| network.add_master(name, Some(upper)));
         network.processes.iter_mut().for_each(Process::revive);
-        for (id, kind, places) in MINIONS {
-            let is_connected = |place: &&usize| network.masters[**place].is_connected(id);
-            let sessions = if kind == "failover" { 1 } else { places.len() };
-            eventually("sessions", || places.iter().filter(is_connected).count() == sessions);
+        for (id, kind, masters) in MINIONS {
+            let is_connected = |name: &&&str| network.master(name).is_connected(id);
+            let sessions = if kind == "failover" { 1 } else { masters.len() };
+            eventually("sessions", || masters.iter().filter(is_connected).count() == sessions);
         }
+        ["twice", "deep"].iter().for_each(|id| network.master("first").await_minion(id));
         for master in network.masters.iter() {
             master.brine(&["*", "cmd.run", "true", "--timeout=10"]);
         }
@@ -76,13 +87,39 @@ impl Network {
         self.processes.iter_mut().find(|process| process.name == name).unwrap()
     }
 
-    fn add_minion(&mut self, id: &str, kind: &str, masters: &[usize]) {
-        let mut addresses = Vec::new();
-        for place in masters {
-            let link = Link::new(format!("{id} to master{place}"), &self.masters[*place]);
-            addresses.push(link.requests.address.to_string());
-            self.links.push(link);
+    fn master(&self, name: &str) -> &Fleet {
+        let names = MASTERS.into_iter().chain(SYNDICS.map(|(name, _)| name));
+        let mut named = names.zip(self.masters.iter().chain(&self.syndics));
+        named.find(|(own, _)| *own == name).unwrap().1
+    }
+
+    /// Returns the address that leads to the master.
+    fn add_link(&mut self, from: &str, master: &str) -> SocketAddr {
+        let link = Link::new(format!("{from} to {master}"), self.master(master));
+        let address = link.requests.address;
+        self.links.push(link);
+        address
+    }
+
+    fn add_master(&mut self, name: &str, upper: Option<&str>) {
+        let enrolled = SYNDICS.map(|(name, _)| format!("{name}: '*'")).join(", ");
+        let options = format!(
+            "heartbeat_interval: 0.5\nlog_level: info\norder_masters: True\nsyndics: {{{enrolled}}}"
+        );
+        let upper = upper.map(|upper| self.add_link(name, upper));
+        let fleet = self.master(name);
+        match upper {
+            Some(upper) => fleet.configure_syndic(name, upper, &options),
+            None => fleet.configure_master(&format!("auto_accept: True\n{options}")),
         }
+        let (role, mut command) = (upper.map_or("master", |_| "syndic"), fleet.command(BRINE));
+        command.arg(role);
+        self.processes.push(Process::new(name, role, command, fleet.path("master")));
+    }
+
+    fn add_minion(&mut self, id: &str, kind: &str, masters: &[&str]) {
+        let addresses: Vec<_> =
+            masters.iter().map(|it| self.add_link(id, it).to_string()).collect();
         let options = format!("master: {addresses:?}\nmaster_type: {kind}\nlog_level: info");
         self.site.configure_minion(id, &options);
         let mut command = self.site.command(BRINE_MINION);
