@@ -127,8 +127,11 @@ impl Fleet {
     }
 
     fn serve(&self, program: &str) -> Daemon {
-        let master = Daemon::start(self.command(BRINE).arg(program), self.path("master/log"));
-        eventually("the master to serve", || self.brine(&["run", "manage.present"]).code == 0);
+        let mut master = Daemon::start(self.command(BRINE).arg(program), self.path("master/log"));
+        eventually("the master to serve", || {
+            assert!(!master.has_ended(), "the master has stopped");
+            self.brine(&["run", "manage.present"]).code == 0
+        });
         master
     }
 

@@ -113,8 +113,12 @@ impl Daemon {
         self.wait()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub fn wait(&mut self) -> ExitStatus {
-        super::eventually("the process to end", || self.child.try_wait().unwrap().is_some());
+        super::eventually("the process to end", || self.has_ended());
         self.child.wait().unwrap()
     }
 }
