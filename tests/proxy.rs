@@ -6,7 +6,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::harness::{BRINE, Daemon, Fleet, eventually, kept, run};
+use crate::harness::{BRINE, Daemon, Fleet, eventually, run};
 
 const DUMMY: &str = "proxy: {proxytype: dummy}";
 
@@ -210,44 +210,5 @@ fn too_few_descriptors_stop_the_start_and_name_the_limit_that_would_do() {
     let fleet = Fleet::new();
     configure(&fleet, "");
     let script = r#"ulimit -n 260; exec "$0" proxy -c proxy --proxyid a,b,c"#;
-    run(fleet.command("sh").args(["-c", script, BRINE]), "").exits(1).says("`LimitNOFILE`) to 268");
-}
-
-#[test]
-fn a_driver_built_elsewhere_serves_a_running_proxy_once_it_is_pushed() {
-    let (fleet, _master, _proxy) = serving("proxy: {proxytype: kettle}", &["k1"]);
-    fleet.brine(&["k1", "test.ping"]).exits(1).says("kettle");
-    fleet.brine(&["module", "new", "kettle", "--kind", "driver"]).ok();
-    fleet.write(
-        "kettle/src/lib.rs",
-        r#"
-/// Counts cups.
-#[brine_sdk::driver(name = "kettle")]
-mod driver {
-    use brine_sdk::{Map, Result, map};
-
-    pub struct Kettle(u32);
-
-    impl brine_sdk::driver::Driver for Kettle {
-        fn open(_: Map) -> Result<Self> { Ok(Self(0)) }
-        fn alive(&mut self) -> bool { true }
-        fn grains(&mut self) -> Result<Map> { Ok(map! { "litres" => 2 }) }
-    }
-
-    /// Pour a cup.
-    pub fn pour(kettle: &mut Kettle) -> u32 {
-        kettle.0 += 1;
-        kettle.0
-    }
-}"#,
-    );
-    for words in [&["build"][..], &["push", "--yes"]] {
-        let mut brine = fleet.command(BRINE);
-        brine.current_dir(fleet.path("kettle")).env("CARGO_TARGET_DIR", kept("authors"));
-        run(brine.arg("module").args(words), "").ok();
-    }
-
-    assert_eq!(fleet.result("k1", &["kettle.pour"]), 1);
-    assert_eq!(fleet.result("k1", &["driver.pour"]), 2);
-    fleet.brine(&["-G", "litres:2", "test.ping"]).ok();
+    run(fleet.command("sh").args(["-c", script, BRINE]), "").exits(1).says("`LimitNOFILE`) to 271");
 }

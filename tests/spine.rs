@@ -155,6 +155,9 @@ fn the_demo_tours_a_fleet_and_leaves_nothing() {
         .says("web2:\n    True")
         .says("Hello, Brine!")
         .says("may not read")
+        .says("leaf2:\n    True")
+        .says("+ntp server 192.0.2.7")
+        .says("spine1:\n")
         .says("db1:\n    from-the-shell");
     assert_eq!(fleet.path("tmp").read_dir().unwrap().count(), 0);
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use brine_toolchain::{Build, ROUTE_VARIABLE};
+use sha2::{Digest, Sha256};
 
 const EXAMPLE: &str = "brine-module-greeter";
 
@@ -38,14 +39,28 @@ fn build_modules() -> Result<(), Box<dyn Error>> {
     build.offline |= cargo_was_started_offline();
     build.announce = |message| println!("cargo::warning={message}");
 
-    let mut list = String::new();
+    let (mut components, mut digests) = (String::new(), String::new());
     for (package, component) in build.run(&packages)? {
-        fs::write(out_dir.join(format!("{package}.wasm")), component)?;
+        store(&out_dir.join(&package), &component)?;
         if package != EXAMPLE {
-            list += &format!("include_bytes!(\"{package}.wasm\"),");
+            components += &format!("include_bytes!(\"{package}.wasm\"),");
+            digests += &format!("*include_bytes!(\"{package}.sha256\"),");
         }
     }
-    Ok(fs::write(out_dir.join("modules.rs"), format!("&[{list}]"))?)
+    fs::write(out_dir.join("digests.rs"), format!("&[{digests}]"))?;
+    Ok(fs::write(out_dir.join("modules.rs"), format!("&[{components}]"))?)
+}
+
+/// Writes a component and its digest, unless they are there: a build script hashes slowly.
+fn store(stem: &Path, component: &[u8]) -> std::io::Result<()> {
+    let [code, digest] = ["wasm", "sha256"].map(|extension| stem.with_extension(extension));
+    if digest.exists() && fs::read(&code).is_ok_and(|stored| stored == component) {
+        return Ok(());
+    }
+    // An interrupted build must not leave one's digest beside another's code.
+    fs::write(&code, [])?;
+    fs::write(digest, Sha256::digest(component))?;
+    fs::write(code, component)
 }
 
 /// The names of the crates' folders in `parent`, sorted.

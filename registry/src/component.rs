@@ -1,5 +1,7 @@
 //! Reading a component's manifest and imports, without running or compiling it.
 
+use std::borrow::Cow;
+
 use brine_manifest::{InvalidManifest, Kind, Manifest, SECTION};
 use wasmparser::{BinaryReaderError, Parser, Payload, Validator};
 
@@ -12,7 +14,7 @@ const DEVICE: &str = "brine:device/device";
 /// A component with exactly one manifest, which imports nothing beyond what that requests.
 /// Nobody has vouched for it yet: see [`crate::VerifiedModule`].
 pub struct Component {
-    bytes: Vec<u8>,
+    bytes: Cow<'static, [u8]>,
     digest: Digest,
     manifest: Manifest,
     interfaces: Vec<Interface>,
@@ -45,6 +47,19 @@ pub enum InvalidComponent {
 impl Component {
     /// Reads the outline only; [`Self::validate`] checks the code.
     pub fn inspect(bytes: Vec<u8>) -> Result<Self, InvalidComponent> {
+        Self::read(bytes.into(), Digest::of)
+    }
+
+    /// For one inside this program, whose digest the build has worked out. Whatever runs it
+    /// checks that digest, as for any module.
+    pub fn embedded(bytes: &'static [u8], digest: Digest) -> Result<Self, InvalidComponent> {
+        Self::read(bytes.into(), |_| digest)
+    }
+
+    fn read(
+        bytes: Cow<'static, [u8]>,
+        digest: impl FnOnce(&[u8]) -> Digest,
+    ) -> Result<Self, InvalidComponent> {
         if bytes.len() > MAX_MODULE_BYTES {
             return Err(InvalidComponent::TooLarge);
         }
@@ -71,7 +86,7 @@ impl Component {
         for interface in &interfaces {
             check(interface, &manifest, &host)?;
         }
-        let digest = Digest::of(&bytes);
+        let digest = digest(&bytes);
         Ok(Self { bytes, digest, manifest, interfaces })
     }
 

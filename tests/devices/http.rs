@@ -27,7 +27,9 @@ impl Echo {
     fn start(secure: bool) -> Self {
         let chain = vec![CertificateDer::from_pem_slice(DEVICE.as_bytes()).unwrap()];
         let key = PrivateKeyDer::from_pem_slice(DEVICE.as_bytes()).unwrap();
-        let config = rustls::ServerConfig::builder().with_no_client_auth();
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let config = rustls::ServerConfig::builder_with_provider(provider);
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = Arc::new(config.with_single_cert(chain, key).unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let echo = Self { address: listener.local_addr().unwrap(), requests: Arc::default() };

@@ -3,6 +3,9 @@
 /// Each module's component, in the order of their names.
 pub static MODULES: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
+/// Their SHA-256 digests, so that a command need not read all modules to run one.
+pub static DIGESTS: &[[u8; 32]] = include!(concat!(env!("OUT_DIR"), "/digests.rs"));
+
 /// A module that no fleet has until someone pushes it.
 pub static EXAMPLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/brine-module-greeter.wasm"));
 
@@ -13,6 +16,12 @@ mod tests {
     fn components() -> impl Iterator<Item = Component> {
         let inspect = |bytes: &&[u8]| Component::inspect(bytes.to_vec()).unwrap();
         super::MODULES.iter().map(inspect)
+    }
+
+    #[test]
+    fn the_digests_are_the_modules() {
+        let digests: Vec<_> = components().map(|component| component.digest().0).collect();
+        assert_eq!(digests, super::DIGESTS);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use brine_config::MinionConfig;
 use brine_model::MinionId;
 use brine_protocol::{Outcome, Returners};
-use brine_registry::Component;
+use brine_registry::{Component, Digest};
 use brine_value::map;
 use clap::Parser;
 
@@ -103,7 +103,8 @@ pub fn locally(
 }
 
 pub fn bundled() -> Result<Vec<Component>> {
-    brine_bundled::MODULES.iter().map(|bytes| Ok(Component::inspect(bytes.to_vec())?)).collect()
+    let modules = brine_bundled::MODULES.iter().zip(brine_bundled::DIGESTS);
+    modules.map(|(bytes, digest)| Ok(Component::embedded(bytes, Digest(*digest))?)).collect()
 }
 
 /// The job's programs have process groups of their own, which Ctrl-C would leave running.

@@ -1,4 +1,4 @@
-//! `brine demo`: a real master and three real minions in a scratch folder, and a tour of them.
+//! `brine demo`: a real master, three real minions and a proxy in a scratch folder, and a tour of them.
 
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -18,12 +18,23 @@ use crate::terminal::say;
 /// Each minion's id and role.
 const MINIONS: [(&str, &str); 3] = [("web1", "web"), ("web2", "web"), ("db1", "db")];
 
-const PILLAR_TOP: &str = "base:\n  '*': [site]\n";
-const PILLAR: &str = "port: {{ 5432 if grains.role == 'db' else 8080 }}\n";
+/// Dummy devices that the proxy serves. `spine1` is in pillar too, and has no process.
+const DEVICES: [&str; 2] = ["leaf1", "leaf2"];
+
+/// Each pillar file's name and text.
+const PILLAR: [(&str, &str); 3] = [
+    ("top", "base:\n  'web* or db*': [site]\n  'leaf* or spine*': [device]\n"),
+    ("site", "port: {{ 5432 if grains.role == 'db' else 8080 }}\n"),
+    ("device", "proxy: {proxytype: dummy}\n"),
+];
 
 /// What to say, the command, and its exit status.
 const TOUR: &[(&str, &str, i32)] = &[
-    ("Three minions have dialled in, and wait for their keys to be accepted.", "brine key -L", 0),
+    (
+        "Three minions and a proxy's two devices wait for their keys to be accepted.",
+        "brine key -L",
+        0,
+    ),
     ("", "brine key -A -y", 0),
     (
         "A minion starts with no modules: it fetches, verifies and compiles each from the master.",
@@ -48,10 +59,20 @@ const TOUR: &[(&str, &str, i32)] = &[
         0,
     ),
     ("", "brine -L web1,db1 greeter.kernel --static", 1),
+    (
+        "A switch runs no agent: a driver speaks for it. These are dummies, in one proxy process.",
+        "brine leaf1 net.load_config text='ntp server 192.0.2.7' test=True",
+        0,
+    ),
+    (
+        "sproxy reaches a device that only pillar knows, with no daemon and no key.",
+        "brine sproxy spine1 net.cli 'show version'",
+        0,
+    ),
     ("The master keeps a record.", "brine run audit.list count=4", 0),
 ];
 
-/// Start a master and three minions on this machine, tour them, and clean up
+/// Start a master, three minions and a few dummy devices on this machine, tour them, and clean up
 #[derive(Parser)]
 struct Arguments {
     /// After the tour, stay in a shell with the fleet up
@@ -111,22 +132,20 @@ impl Fleet {
         let (publish_port, ret_port) = (free[0].local_addr()?.port(), free[1].local_addr()?.port());
         drop(free);
         self.write("greeter.wasm", brine_bundled::EXAMPLE)?;
-        self.write("master/srv/pillar/top.sls", PILLAR_TOP)?;
-        self.write("master/srv/pillar/site.sls", PILLAR)?;
+        for (name, text) in PILLAR {
+            self.write(&format!("master/srv/pillar/{name}.sls"), text)?;
+        }
         fs::create_dir(self.root.join("bin"))?;
         std::os::unix::fs::symlink(std::env::current_exe()?, self.root.join("bin/brine"))?;
         self.command("brine").args(["links", "bin"]).output().await?;
 
-        self.daemon(
-            "master",
-            "master",
-            format!("interface: 127.0.0.1\npublish_port: {publish_port}\nret_port: {ret_port}\n"),
-        )?;
-        // On one machine, three minions need not compile everything three times.
-        let shared = format!(
-            "master: 127.0.0.1:{ret_port}\nmodule_prefetch: False\ncompiled_cache_dir: {}\n",
-            quoted(&self.root.join("compiled"))
-        );
+        // On one machine, every role need not compile everything for itself.
+        let cache = format!("compiled_cache_dir: {}\n", quoted(&self.root.join("compiled")));
+        let ports = format!("publish_port: {publish_port}\nret_port: {ret_port}\n");
+        self.daemon("master", "master", format!("interface: 127.0.0.1\n{ports}{cache}"))?;
+        let shared = format!("master: 127.0.0.1:{ret_port}\nmodule_prefetch: False\n{cache}");
+        let devices = DEVICES.join(", ");
+        self.daemon("proxy", "proxy", format!("{shared}proxy: {{ids: [{devices}]}}\n"))?;
         for (id, role) in MINIONS {
             self.daemon("minion", id, format!("{shared}id: {id}\ngrains: {{role: {role}}}\n"))?;
         }
@@ -138,7 +157,8 @@ impl Fleet {
             tokio::time::sleep(Duration::from_millis(100)).await;
             let waiting =
                 self.command("brine").args(["key", "-l", "unaccepted"]).output().await?.stdout;
-            if MINIONS.iter().all(|(id, _)| String::from_utf8_lossy(&waiting).contains(id)) {
+            let mut ids = MINIONS.iter().map(|(id, _)| id).chain(&DEVICES);
+            if ids.all(|id| String::from_utf8_lossy(&waiting).contains(id)) {
                 return Ok(());
             }
         }

@@ -9,6 +9,7 @@ mod dial;
 mod http;
 mod link;
 mod mask;
+mod places;
 mod session;
 mod settings;
 mod ssh;

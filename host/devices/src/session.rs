@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use crate::Settings;
 use crate::backoff::Backoff;
 use crate::link::Link;
+use crate::places::{self, Place};
 
 const LEARNED_HOST_KEYS: &str = "known_hosts";
 
@@ -61,6 +62,8 @@ struct Session {
     driver: Driver,
     link: Arc<Link>,
     recipe: Recipe,
+    /// Lets it stay open between jobs.
+    place: Option<Place>,
 }
 
 /// What a session is made from. A change to any of it calls for a new one.
@@ -179,8 +182,10 @@ async fn settle(mut state: OwnedMutexGuard<State>) {
         return;
     };
     let settings = session.recipe.settings.clone();
+    session.place = session.place.take().or_else(places::take);
+    let may_stay = session.place.is_some() && !settings.idle_timeout.is_zero();
     let settling = timeout(settings.timeout, session.driver.settle());
-    if settling.await != Ok(Ok(true)) || settings.idle_timeout.is_zero() {
+    if settling.await != Ok(Ok(true)) || !may_stay {
         return state.close().await;
     }
     let later = Arc::downgrade(OwnedMutexGuard::mutex(&state));
@@ -243,7 +248,7 @@ impl State {
             match engine.open_driver(module, opening).await {
                 Ok(driver) => {
                     self.password = password + link.passwords_skipped();
-                    return Ok(Session { driver, link, recipe: recipe.clone() });
+                    return Ok(Session { driver, link, recipe: recipe.clone(), place: None });
                 }
                 Err(_) if link.password_was_tried() && password + 1 < end => password += 1,
                 Err(failure) => return Err(failure),
@@ -255,7 +260,7 @@ impl State {
         let Some(session) = self.session.take().filter(|session| session.is_sound()) else {
             return;
         };
-        let Session { driver, link, recipe } = *session;
+        let Session { driver, link, recipe, .. } = *session;
         let closing = async {
             if let Err(failure) = driver.close().await {
                 tracing::debug!("{} was not closed in order: {failure}", recipe.settings.id);

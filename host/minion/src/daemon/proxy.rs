@@ -141,9 +141,9 @@ impl Proxy {
         self.names.remove(&task).map(|id| self.serving.remove(&id));
     }
 
-    /// Its lock, its session with the device, and two connections to each master.
+    /// Its lock, two for an SSH session with the device, and two connections to each master.
     fn descriptors_per_device(&self) -> u64 {
-        2 + 2 * self.station.platform.config.masters.entries().len() as u64
+        3 + 2 * self.station.platform.config.masters.entries().len() as u64
     }
 
     fn room(&self) -> usize {
