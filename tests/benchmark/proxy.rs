@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::harness::{BRINE, Daemon, Fleet, eventually};
 
 const FEW: usize = 100;
-const MANY: usize = 2100;
+const MANY: usize = if cfg!(debug_assertions) { 300 } else { 2100 };
 
 pub fn run() {
     let (few, many) = (megabytes_for(FEW), megabytes_for(MANY));

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use crate::harness::{BRINE, Daemon, Fleet};
 use crate::{report, time};
 
+const MANY: usize = if cfg!(debug_assertions) { 1000 } else { 10_000 };
 const PING: [&str; 4] = ["sproxy", "*", "test.ping", "--static"];
 
 pub fn run() {
@@ -17,7 +18,7 @@ pub fn run() {
     println!("100 devices, with nothing compiled yet: {:.2?}", time(&fleet, &PING, &expected));
     report("100 devices", (0..20).map(|_| time(&fleet, &PING, &expected)));
 
-    let expected = list(&fleet, 10_000);
+    let expected = list(&fleet, MANY);
     for grains in ["not cached", "cached"] {
         fleet.write("out", "");
         let (started, mut peak) = (Instant::now(), 0.0);
@@ -28,7 +29,7 @@ pub fn run() {
         }
         let elapsed = started.elapsed();
         assert!(sproxy.wait().success() && sproxy.log() == expected);
-        println!("10,000 devices, grains {grains}: {elapsed:.2?}, peak memory {peak:.0} MB");
+        println!("{MANY} devices, grains {grains}: {elapsed:.2?}, peak memory {peak:.0} MB");
     }
 }
 

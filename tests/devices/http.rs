@@ -27,6 +27,8 @@ impl Echo {
     fn start(secure: bool) -> Self {
         let chain = vec![CertificateDer::from_pem_slice(DEVICE.as_bytes()).unwrap()];
         let key = PrivateKeyDer::from_pem_slice(DEVICE.as_bytes()).unwrap();
+        // Its successor needs aws-lc, a second cryptography library.
+        #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = rustls::ServerConfig::builder_with_provider(provider);
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
@@ -103,8 +105,9 @@ fn a_certificate_is_verified_or_pinned() {
     assert_eq!(jump.logins(), 1);
 
     lab.describe("sw1", &echo.pillar(""));
+    lab.fleet.write("system.pem", AUTHORITY);
     let mut trusting = lab.command(&["sproxy", "sw1", "probe.http", "/"]);
-    crate::harness::run(trusting.env("SSL_CERT_FILE", "ca.pem"), "").ok();
+    crate::harness::run(trusting.env("SSL_CERT_FILE", "system.pem"), "").ok();
 }
 
 #[test]

@@ -18,6 +18,7 @@ use crate::program::Invocation;
 /// Be a minion for each device, until SIGTERM or SIGINT; SIGHUP reads the list of devices again
 #[derive(Parser)]
 #[command(after_help = "Example: brine proxy --proxyid leaf1 --proxyid leaf2 -d")]
+#[group(skip)]
 struct Arguments {
     /// Serve this device, in place of those in the config; may be repeated
     #[arg(long, value_name = "ID", value_delimiter = ',')]
