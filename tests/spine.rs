@@ -1,6 +1,7 @@
 //! From a minion's first connection to a job's result.
 
 use serde_json::json;
+use std::collections::HashSet;
 
 use crate::harness::{BRINE, BRINE_MINION, Daemon, Fleet, eventually, from_venv, run};
 
@@ -160,4 +161,21 @@ fn the_demo_tours_a_fleet_and_leaves_nothing() {
         .says("spine1:\n")
         .says("db1:\n    from-the-shell");
     assert_eq!(fleet.path("tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_swarm_is_many_minions_with_keys_of_their_own() {
+    let fleet = Fleet::new();
+    let _master = fleet.master("auto_accept: True");
+    let _swarm = fleet.swarm("bee", 30, "process_count_max: 2");
+    (1..=30).for_each(|number| fleet.await_minion(&format!("bee{number}")));
+    let mut client = crate::harness::client::Client::connect(&fleet.path("master"));
+    let (_, ids) = client.run("*", "grains.get", &["id"]);
+    assert_eq!(ids.iter().map(ToString::to_string).collect::<HashSet<_>>().len(), 30);
+    let keys = client.ask(brine_protocol::operator::ListKeys {});
+    assert_eq!(keys.iter().map(|key| key.key).collect::<HashSet<_>>().len(), 30);
+    fleet
+        .brine(&["swarm", "-c", "bee", "--count", "4000000000"])
+        .exits(1)
+        .says("files may be open");
 }

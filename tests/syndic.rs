@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use brine_model::JobId;
 use brine_protocol::link::{Request, Role};
-use brine_protocol::operator::{self, ListJobs, Reply};
+use brine_protocol::operator::ListJobs;
 use brine_protocol::syndic::{Contact, Step, Subtree, SyndicRequest};
-use brine_protocol::{Event, JobRecord, Outcome};
+use brine_protocol::{Event, Outcome};
 use brine_value::map;
-use brine_wire::Transport;
-use brine_wire::client::Dealer;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::events::peers::{Scripted, Watcher, event};
+use crate::harness::client::Client;
 use crate::harness::guests::{GREETER, second_greeter};
 use crate::harness::{BRINE, Daemon, Fleet, eventually, run};
 
@@ -27,18 +26,6 @@ fn preview(fleet: &Fleet, target: &[&str]) -> String {
 
 fn await_loss(fleet: &Fleet, id: &str) {
     eventually(&format!("{id} to be missed"), || !fleet.is_connected(id));
-}
-
-/// No command shows it.
-async fn id_of_only_job(fleet: &Fleet) -> JobId {
-    let socket = fleet.path("master/var/run/brine/master/operator.ipc");
-    let mut socket = Dealer::connect_local(&socket).await.unwrap();
-    let request = operator::Request::from(ListJobs { only_running: false });
-    socket.send(brine_value::to_msgpack(&request).unwrap()).unwrap();
-    match brine_value::from_msgpack(&socket.receive().await.unwrap()).unwrap() {
-        Reply::<JobRecord>::Item(record) => record.id,
-        _ => panic!("there is no job"),
-    }
 }
 
 #[test]
@@ -249,13 +236,15 @@ async fn a_syndic_speaks_only_for_its_own_subtree() {
     let events = Watcher::start(&top, &[]);
     let jid = top.start_job(&["own", "cmd.run", &top.gated_command()]);
     top.await_runs(1);
+    let root = top.path("master");
+    let listed = move || Client::connect(&root).ask(ListJobs { only_running: false })[0].id;
+    let job = tokio::task::spawn_blocking(listed).await.unwrap();
     let mut rogue = Scripted::connect_as(&top, "rogue", Role::Syndic).await;
     let minions = ["web1", "db1", "own"].map(|id| (id.parse().unwrap(), Contact::Away)).into();
     let subtree = SyndicRequest::Subtree(Arc::new(Subtree { minions, ..Subtree::default() }));
     rogue.ask(Request::Syndic(subtree.clone())).await.unwrap();
     assert_eq!(preview(&top, &["*"]), "own web1");
 
-    let job = id_of_only_job(&top).await;
     let outcome = Some(Arc::new(Outcome::returned(&"forged".into(), 0)));
     let step = Step { job, minion: "own".parse().unwrap(), outcome };
     rogue.ask(Request::Syndic(SyndicRequest::Steps(vec![step]))).await.unwrap();

@@ -1,35 +1,51 @@
 //! `cargo bench [AREA]`: the figures of docs/performance.md. Every answer is checked.
 
+mod beside_salt;
+mod fleet;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../harness/mod.rs"]
 mod harness;
 mod one_minion;
+mod plot;
 mod proxy;
 mod recovery;
+mod samples;
+mod soak;
 mod sproxy;
+mod usage;
 
 use std::time::{Duration, Instant};
 
 use harness::Fleet;
+use samples::Samples;
 
 const AREAS: &[(&str, fn())] = &[
+    ("salt", beside_salt::run),
+    ("fleet", fleet::run),
+    ("soak", soak::run),
     ("one_minion", one_minion::run),
     ("sproxy", sproxy::run),
     ("proxy", proxy::run),
     ("recovery", recovery::run),
 ];
 
+/// These run only when they are named.
+const EXTRAS: &[(&str, fn())] =
+    &[("faults", recovery::long_trial), ("brine", beside_salt::run_brine_alone)];
+
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (area, run) in AREAS {
-        if wanted.is_empty() || wanted.iter().any(|name| name == area) {
-            println!("== {area}");
-            run();
-        }
-    }
-    // It takes a quarter of an hour, so only when it is named.
-    if wanted.iter().any(|name| name == "faults") {
-        recovery::long_trial();
+    let named = |name: &String| {
+        let known = || AREAS.iter().chain(EXTRAS);
+        let found = known().find(|(area, _)| area == name);
+        *found
+            .unwrap_or_else(|| panic!("the areas are {:?}", Vec::from_iter(known().map(|it| it.0))))
+    };
+    let areas =
+        if wanted.is_empty() { AREAS.into() } else { Vec::from_iter(wanted.iter().map(named)) };
+    for (area, run) in areas {
+        println!("== {area}");
+        run();
     }
 }
 
@@ -43,12 +59,6 @@ fn time(fleet: &Fleet, words: &[&str], expected: &str) -> Duration {
 }
 
 fn report(what: &str, times: impl Iterator<Item = Duration>) {
-    let mut times: Vec<_> = times.collect();
-    times.sort();
-    let percentile = |percent: usize| times[(times.len() - 1) * percent / 100];
-    let (median, high, worst) = (percentile(50), percentile(95), percentile(100));
-    println!(
-        "{what}: median {median:.1?}, 95th percentile {high:.1?}, worst {worst:.1?} ({} runs)",
-        times.len()
-    );
+    let times: Samples = times.collect();
+    println!("{what}: {times}, worst {:.1?}, {} runs", times.percentile(100), times.count());
 }

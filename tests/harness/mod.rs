@@ -1,5 +1,6 @@
 //! A fleet of real processes in a scratch folder, on a loopback address of its own.
 
+pub mod client;
 pub mod guests;
 mod machine;
 mod process;
@@ -138,6 +139,13 @@ impl Fleet {
     pub fn minion(&self, id: &str, options: &str) -> Daemon {
         self.configure_minion(id, options);
         Daemon::start(self.command(BRINE_MINION).args(["-c", id]), self.path(id).join("log"))
+    }
+
+    /// Minions named `prefix` and a number from 1, in a folder of that name.
+    pub fn swarm(&self, prefix: &str, count: usize, options: &str) -> Daemon {
+        self.configure_minion(prefix, options);
+        let words = ["swarm", "-c", prefix, "--prefix", prefix, "--count", &count.to_string()];
+        Daemon::start(self.command(BRINE).args(words), self.path(prefix).join("log"))
     }
 
     pub fn is_connected(&self, id: &str) -> bool {

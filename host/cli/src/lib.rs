@@ -16,6 +16,7 @@ mod proxy;
 mod returners;
 mod run;
 mod sproxy;
+mod swarm;
 mod syndic;
 mod terminal;
 
@@ -40,6 +41,7 @@ pub fn brine() -> ExitCode {
             Program::Proxy => proxy::main(&invocation),
             Program::Run => run::main(&invocation),
             Program::Sproxy => sproxy::main(&invocation),
+            Program::Swarm => swarm::main(&invocation),
         }
     })
 }

@@ -22,6 +22,7 @@ pub enum Program {
     Proxy,
     Run,
     Sproxy,
+    Swarm,
     Syndic,
 }
 
@@ -38,6 +39,7 @@ pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
     (Program::Minion, "minion", Some("salt-minion"), "Be a minion"),
     (Program::Proxy, "proxy", Some("salt-proxy"), "Be a minion for each of some devices"),
     (Program::Syndic, "syndic", Some("salt-syndic"), "Be a master below another master"),
+    (Program::Swarm, "swarm", None, "Be thousands of minions, to measure a master"),
     (Program::Links, "links", None, "Make links with Salt's program names"),
     (Program::Demo, "demo", None, "Tour a small fleet on this machine"),
 ];

@@ -1,6 +1,6 @@
 //! Who may run what, and where: users in `publisher_acl`; minions in `peer`, `peer_run`, `mine_get`.
 
-use brine_target::{Candidate, Expression, Kind, Nodegroups, Regex, Target, Verdict, python_regex};
+use brine_target::{Expression, Kind, Nodegroups, Regex, Target, python_regex};
 use brine_value::{Value, glob};
 
 #[derive(Default)]
@@ -71,11 +71,11 @@ impl Acl {
         self.of(user).any(|permission| permission.target.as_ref().is_some_and(Target::needs_pillar))
     }
 
-    pub fn permits(&self, user: &str, function: &str, minion: &Candidate) -> bool {
-        let reaches = |target: &Target| matches!(target.matches(minion), Ok(Verdict::Yes));
+    /// `reaches` says whether a target is surely for the minion in question.
+    pub fn permits(&self, user: &str, function: &str, reaches: impl Fn(&Target) -> bool) -> bool {
         self.of(user).any(|permission| {
             permission.function.is_match(function).unwrap_or(false)
-                && permission.target.as_ref().is_none_or(reaches)
+                && permission.target.as_ref().is_none_or(&reaches)
         })
     }
 

@@ -1,6 +1,6 @@
 use std::fs;
 
-use brine_target::Candidate;
+use brine_target::{Candidate, Verdict};
 use tempfile::TempDir;
 
 use super::*;
@@ -88,7 +88,8 @@ fn the_acl_matches_whole_names_on_each_minion() {
     let etc = folder(&[("master", "publisher_acl:\n  ops.*: [test.ping, {'web*': [cmd.run]}]")]);
     let acl = MasterConfig::load(etc.path()).unwrap().publisher_acl;
     let permits = |user, function, id| {
-        acl.permits(user, function, &Candidate { id, grains: None, pillar: None })
+        let minion = Candidate { id, grains: None, pillar: None };
+        acl.permits(user, function, |target| target.matches(&minion) == Ok(Verdict::Yes))
     };
     assert!(permits("ops1", "test.ping", "db1"));
     assert!(permits("ops1", "cmd.run", "web1"));

@@ -8,10 +8,11 @@ use brine_config::MasterConfig;
 use brine_model::{JobId, MinionId, Shared};
 use brine_protocol::syndic::Contact;
 use brine_roots::PillarSource;
-use brine_target::Candidate;
+use brine_target::{Candidate, Target, Verdict};
 use brine_value::Value;
 use tokio::sync::{Semaphore, watch};
 
+use crate::compact::Compact;
 use crate::link::Session;
 use crate::store::{Facts, Route, Store};
 use crate::syndic::Subtrees;
@@ -36,18 +37,18 @@ pub struct Member {
     /// `None` until it has connected once.
     pub facts: Option<Arc<Facts>>,
     /// As last compiled. It lives in memory only.
-    pub pillar: Option<Arc<Value>>,
+    pub pillar: Option<Arc<Compact>>,
     pub pillar_failed: bool,
     pub session: Option<Arc<Session>>,
 }
 
 impl Member {
-    pub fn candidate<'a>(&'a self, id: &'a MinionId) -> Candidate<'a> {
-        Candidate {
-            id: id.as_str(),
-            grains: self.facts.as_ref().map(|facts| &facts.grains),
-            pillar: self.pillar.as_deref(),
-        }
+    pub fn matches(&self, id: &MinionId, target: &Target) -> Result<Verdict, brine_target::Error> {
+        let keys = target.keys();
+        let grains = self.facts.as_ref().map(|facts| facts.grains.only(keys.grains.as_deref()));
+        let pillar = self.pillar.as_ref().map(|pillar| pillar.only(keys.pillar.as_deref()));
+        let (grains, pillar) = (grains.as_ref(), pillar.as_ref());
+        target.matches(&Candidate { id: id.as_str(), grains, pillar })
     }
 }
 
@@ -68,6 +69,10 @@ impl Fleet {
 
     pub fn member(&self, id: &MinionId) -> Member {
         self.members.lock().get(id).cloned().unwrap_or_default()
+    }
+
+    pub fn surely_matches(&self, id: &MinionId, target: &Target) -> bool {
+        self.member(id).matches(id, target) == Ok(Verdict::Yes)
     }
 
     pub fn has_session(&self, id: &MinionId) -> bool {
@@ -163,15 +168,15 @@ impl Fleet {
     }
 
     /// Compiles the minion's pillar afresh; from then on, targets match against that.
-    pub async fn refresh_pillar(&self, id: &MinionId) -> Result<Arc<Value>> {
+    pub async fn refresh_pillar(&self, id: &MinionId) -> Result<Value> {
         let facts = self.member(id).facts.context("its grains are not known yet")?;
-        let compiled = self.compile_pillar(id, facts.clone(), None).await.map(Arc::new);
+        let compiled = self.compile_pillar(id, facts.clone(), None).await;
+        let compact = compiled.as_ref().ok().map(Compact::new).map(Arc::new);
         let is_current = |member: &&mut Member| {
             member.facts.as_ref().is_some_and(|now| Arc::ptr_eq(now, &facts))
         };
         if let Some(member) = self.members.lock().get_mut(id).filter(is_current) {
-            (member.pillar, member.pillar_failed) =
-                (compiled.as_ref().ok().cloned(), compiled.is_err());
+            (member.pillar, member.pillar_failed) = (compact, compiled.is_err());
         }
         compiled
     }
@@ -180,8 +185,8 @@ impl Fleet {
     pub async fn complete_pillars(&self, ids: impl IntoIterator<Item = &MinionId>) {
         let is_missing =
             |id: &&MinionId| matches!(self.member(id), Member { facts: Some(_), pillar: None, .. });
-        let compiles: Vec<_> =
-            ids.into_iter().filter(is_missing).map(|id| self.refresh_pillar(id)).collect();
+        let compile = |id| async move { drop(self.refresh_pillar(id).await) };
+        let compiles: Vec<_> = ids.into_iter().filter(is_missing).map(compile).collect();
         futures::future::join_all(compiles).await;
     }
 
@@ -198,7 +203,7 @@ impl Fleet {
         let compiled = unblock(move || {
             // Held here, since this goes on when whoever asked has left.
             let _turn = turn;
-            source.compile(owner.as_str(), &facts.grains, environment.as_deref())
+            source.compile(owner.as_str(), &facts.grains.whole(), environment.as_deref())
         });
         Ok(compiled
             .await?

@@ -3,6 +3,7 @@
 //! It never runs a module.
 
 mod backup;
+mod compact;
 mod events;
 mod fleet;
 mod jobs;

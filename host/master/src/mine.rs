@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use brine_model::MinionId;
 use brine_protocol::operator::Presence;
 use brine_protocol::{MAX_RESULT_BYTES, Packed};
-use brine_target::{Expression, Kind, Target, Verdict};
+use brine_target::{Expression, Kind, Target};
 use brine_value::{Value, to_msgpack};
 
 use crate::Master;
@@ -101,7 +101,9 @@ impl Master {
             let admits = |readers| verdicts.iter().any(|(judged, yes)| judged == readers && *yes);
             entry.readers.as_ref().is_none_or(admits)
                 && acl.is_none_or(|acl| {
-                    acl.permits(reader.as_str(), name, &self.fleet.member(minion).candidate(minion))
+                    acl.permits(reader.as_str(), name, |target| {
+                        self.fleet.surely_matches(minion, target)
+                    })
                 })
         });
         rows
@@ -112,8 +114,7 @@ impl Master {
         if target.as_ref().is_ok_and(Target::needs_pillar) {
             self.fleet.complete_pillars([id]).await;
         }
-        let member = self.fleet.member(id);
-        target.is_ok_and(|target| matches!(target.matches(&member.candidate(id)), Ok(Verdict::Yes)))
+        target.is_ok_and(|target| self.fleet.surely_matches(id, &target))
     }
 
     fn read_entry(&self, entry: &Value) -> Result<MineEntry> {

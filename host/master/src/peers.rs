@@ -68,9 +68,10 @@ impl Master {
 
     pub async fn run_for_peer(&self, minion: &MinionId, call: PeerCall) -> Result<Packed> {
         let (peer, _share) = self.admit_peer(minion, &call).await?;
-        let (function, member) = (&call.call.function, self.fleet.member(minion));
+        let function = &call.call.function;
+        let reaches = |target: &_| self.fleet.surely_matches(minion, target);
         let what = format!("call the runner {function}");
-        if !self.config.peer_run.permits(minion.as_str(), function, &member.candidate(minion)) {
+        if !self.config.peer_run.permits(minion.as_str(), function, reaches) {
             return Err(self.refuse_peer(minion, what, "peer_run").await);
         }
         self.audit_peer(minion, AuditKind::Action, format!("Called the runner {function}")).await?;
@@ -169,7 +170,7 @@ impl Master {
         }
         let (permitted, others): (Vec<_>, Vec<_>) = targets.into_iter().partition(|target| {
             let id = &target.minion;
-            acl.permits(caller.as_str(), function, &self.fleet.member(id).candidate(id))
+            acl.permits(caller.as_str(), function, |target| self.fleet.surely_matches(id, target))
         });
         match others.iter().all(|other| matches!(other.presence, Presence::Excluded(_))) {
             true => Ok(permitted),

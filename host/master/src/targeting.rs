@@ -78,7 +78,7 @@ impl Master {
         for id in ids {
             let member = self.fleet.member(id);
             let undecided = |why| Presence::Excluded(format!("it may match the target, but {why}"));
-            let presence = match target.matches(&member.candidate(id)).map_err(malformed)? {
+            let presence = match member.matches(id, target).map_err(malformed)? {
                 Verdict::No => continue,
                 Verdict::Yes => self.presence(id),
                 Verdict::Unknown if member.facts.is_none() => {

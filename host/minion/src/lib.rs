@@ -27,7 +27,7 @@ mod timers;
 mod upstream;
 
 pub use call::local_job;
-pub use daemon::{Minion, Proxy};
+pub use daemon::{Minion, Proxy, Swarm};
 pub use platform::{COMPILE_COMMAND, DEVICE_JOBS_AT_ONCE};
 pub use source::{Source, SourceError};
 

@@ -24,10 +24,21 @@ pub struct Platform {
     pub files: FileCache,
     pub library: Library,
     pub device_jobs: Semaphore,
+    /// Over all minions of a swarm, which would otherwise start a thread each.
+    pub swarm_jobs: Option<Semaphore>,
 }
 
 impl Platform {
     pub fn new(config: MinionConfig) -> Result<Arc<Self>> {
+        Self::with(config, None)
+    }
+
+    pub fn of_swarm(config: MinionConfig) -> Result<Arc<Self>> {
+        let jobs = Semaphore::new(config.process_count_max.get().min(Semaphore::MAX_PERMITS));
+        Self::with(config, Some(jobs))
+    }
+
+    fn with(config: MinionConfig, swarm_jobs: Option<Semaphore>) -> Result<Arc<Self>> {
         config.common.check_supported()?;
         let engine = Engine::new(Settings {
             cache_dir: config.compiled_cache.clone(),
@@ -39,6 +50,7 @@ impl Platform {
             files: FileCache::new(&config),
             library: Library::new(engine, &config)?,
             device_jobs: Semaphore::new(DEVICE_JOBS_AT_ONCE),
+            swarm_jobs,
             config,
         }))
     }

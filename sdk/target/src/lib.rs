@@ -34,6 +34,14 @@ pub struct Target {
     kind: Kind,
     root: Node,
     literal_ids: Vec<String>,
+    keys: Keys,
+}
+
+/// The top-level keys that a verdict can depend on. `None` is any of them.
+#[derive(Debug)]
+pub struct Keys {
+    pub grains: Option<Vec<String>>,
+    pub pillar: Option<Vec<String>>,
 }
 
 /// What is known of a minion. `None` means not known yet, which is not the same as empty.
@@ -59,7 +67,9 @@ impl Target {
             (Node::Ids(ids), Kind::List) => ids.iter().cloned().collect(),
             _ => Vec::new(),
         };
-        Ok(Self { kind: expression.kind, root, literal_ids })
+        let mut keys = Keys { grains: Some(Vec::new()), pillar: Some(Vec::new()) };
+        root.add_keys(&mut keys);
+        Ok(Self { kind: expression.kind, root, literal_ids, keys })
     }
 
     /// Fails if a pattern takes too many steps on this candidate, or cannot apply to its data.
@@ -69,7 +79,12 @@ impl Target {
 
     /// Whether any verdict can depend on [`Candidate::pillar`].
     pub fn needs_pillar(&self) -> bool {
-        self.root.needs_pillar()
+        self.keys.pillar.as_ref().is_none_or(|keys| !keys.is_empty())
+    }
+
+    /// A candidate needs no more of its grains and pillar than these.
+    pub fn keys(&self) -> &Keys {
+        &self.keys
     }
 
     /// For a list target, its ids in the order listed, each once.
@@ -112,12 +127,20 @@ impl Node {
         })
     }
 
-    fn needs_pillar(&self) -> bool {
-        match self {
-            Self::Pillar(_) => true,
-            Self::Not(node) => node.needs_pillar(),
-            Self::All(nodes) | Self::Any(nodes) => nodes.iter().any(Self::needs_pillar),
-            _ => false,
+    fn add_keys(&self, keys: &mut Keys) {
+        let (list, key) = match self {
+            Self::Glob(_) | Self::Regex(_) | Self::Ids(_) => return,
+            Self::Not(node) => return node.add_keys(keys),
+            Self::All(nodes) | Self::Any(nodes) => {
+                return nodes.iter().for_each(|node| node.add_keys(keys));
+            }
+            Self::Grain(lookup) => (&mut keys.grains, lookup.first_key()),
+            Self::Pillar(lookup) => (&mut keys.pillar, lookup.first_key()),
+            Self::Network(network) => (&mut keys.grains, Some(network.grain())),
+        };
+        match (list.as_mut(), key) {
+            (Some(list), Some(key)) => list.push(key.to_owned()),
+            _ => *list = None,
         }
     }
 }

@@ -87,6 +87,12 @@ impl Lookup {
         Ok(Self(parts))
     }
 
+    /// `None` unless it can only be this text.
+    pub fn first_key(&self) -> Option<&str> {
+        let first = self.0.first().filter(|first| !first.is_star && first.typed_key.is_none());
+        first.map(|first| first.key.as_str())
+    }
+
     pub fn matches(&self, data: &Value) -> Result<bool, Error> {
         match data {
             Value::Map(map) if !map.is_empty() => Search::default().below(map, &self.0),

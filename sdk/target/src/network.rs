@@ -39,10 +39,13 @@ impl Network {
         }
     }
 
+    pub fn grain(&self) -> &'static str {
+        if self.0.addr().is_ipv4() { "ipv4" } else { "ipv6" }
+    }
+
     /// Whether the `ipv4` or `ipv6` grain has an address in this network.
     pub fn matches(&self, grains: &Value) -> bool {
-        let name = if self.0.addr().is_ipv4() { "ipv4" } else { "ipv6" };
-        let Some(grain) = grains.get(name) else {
+        let Some(grain) = grains.get(self.grain()) else {
             return false;
         };
         let addresses = grain.as_list().unwrap_or(std::slice::from_ref(grain));

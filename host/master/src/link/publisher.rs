@@ -9,12 +9,12 @@ use anyhow::{Context, Result};
 use brine_model::Call;
 use brine_protocol::link::{Delivery, MISSED_HEARTBEATS, Publication};
 use brine_registry::{Catalog, ModuleSet, Modules, SetLabel};
-use brine_value::Value;
 use brine_wire::{Sealer, Transport};
 
 use super::session::Introduction;
 use super::{Connection, Session};
 use crate::Master;
+use crate::compact::Compact;
 use crate::jobs::{Due, Way};
 use crate::registry::Edition;
 use crate::store::Facts;
@@ -36,7 +36,7 @@ struct Publisher<'a> {
 struct HeldSet {
     label: SetLabel,
     modules: Arc<Modules>,
-    sources: (Weak<Edition>, Weak<Facts>, Weak<Value>),
+    sources: (Weak<Edition>, Weak<Facts>, Weak<Compact>),
 }
 
 pub(super) async fn run(outlet: Outlet<'_>) -> Result<Infallible> {

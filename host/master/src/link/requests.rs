@@ -33,7 +33,7 @@ pub(super) async fn answer(
             Response::Stored
         }
         Request::Pillar => {
-            let pillar = Packed::new(&*master.fleet.refresh_pillar(id).await?);
+            let pillar = Packed::new(&master.fleet.refresh_pillar(id).await?);
             ensure!(
                 pillar.0.len() <= MAX_RESULT_BYTES,
                 "the pillar is over the limit of {MAX_RESULT_BYTES} bytes"

@@ -26,6 +26,7 @@ use super::publisher::{self, Outlet};
 use super::questions::Questions;
 use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, orders};
 use crate::Master;
+use crate::compact::Compact;
 use crate::store::Facts;
 
 const MAX_INTRODUCTION_BYTES: usize = 16 << 10;
@@ -255,15 +256,13 @@ impl Session {
         };
         let member = master.fleet.member(self.minion.id());
         let daemon = member.session.zip(member.facts).filter(|_| !self.takes_jobs());
-        if let Some((_, known)) = &daemon {
-            grains.extend(
-                PROCESS_GRAINS
-                    .iter()
-                    .filter_map(|name| Some(((*name).into(), known.grains.get(name)?.clone()))),
-            );
+        if let Some((_, known)) = &daemon
+            && let Value::Map(own) = known.grains.only(Some(&PROCESS_GRAINS.map(String::from)))
+        {
+            grains.extend(own);
         }
-        let facts =
-            Facts { release: self.minion.hello.release.clone(), grains: grains.into(), pillarenv };
+        let (release, grains) = (self.minion.hello.release.clone(), Compact::new(&grains.into()));
+        let facts = Facts { release, grains, pillarenv };
         let outdated = daemon.filter(|(_, known)| known.grains != facts.grains);
         master.fleet.set_facts(self.minion.id(), facts).await?;
         if let Some((daemon, _)) = outdated {

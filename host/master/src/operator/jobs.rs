@@ -62,6 +62,7 @@ pub(super) async fn publish(
     // Excluded targets are reported first, and also to a client that does not wait.
     for _ in 0..targets.len() - if follow { 0 } else { reached.len() } {
         let report = tokio::select! {
+            biased;
             report = follower.next(&master.fleet, timeout) => report?,
             left = answer.abandoned() => return Err(left),
         };
@@ -102,8 +103,8 @@ async fn is_permitted(
         master.fleet.complete_pillars(minions).await;
     }
     let permits = |id| {
-        let member = master.fleet.member(id);
-        functions.iter().all(|function| acl.permits(user, function, &member.candidate(id)))
+        let reaches = |target: &_| master.fleet.surely_matches(id, target);
+        functions.iter().all(|function| acl.permits(user, function, reaches))
     };
     !minions.is_empty() && minions.iter().all(permits)
 }

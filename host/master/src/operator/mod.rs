@@ -21,7 +21,6 @@ use brine_wire::zmtp::{Connection, SocketType};
 use brine_wire::{MAX_MESSAGE_BYTES, SocketPath, Transport};
 use nix::unistd::{Uid, User, geteuid};
 use tokio::net::{UnixListener, UnixStream};
-
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -34,6 +33,8 @@ const MAX_GUEST_CONNECTIONS: usize = 256;
 
 /// How long a client may take over its greeting, and a guest over each request.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+const WRITE_BYTES: usize = 32 << 10;
 
 pub struct Socket {
     listener: UnixListener,
@@ -166,10 +167,14 @@ impl<'a, O: Operation> Answer<'a, O> {
         Self { connection, operation: PhantomData }
     }
 
-    /// Waits for the client to read, so a stalled one holds up nobody else and little memory.
+    /// Items share a write, which comes when there are enough, or nothing else is left to do: in
+    /// [`Self::abandoned`], or before the next request. A stalled client holds little memory.
     async fn send(&mut self, item: O::Item) -> Result<()> {
         self.connection.send(to_msgpack(&Reply::Item(item))?)?;
-        Ok(self.connection.flush().await?)
+        if self.connection.unsent_bytes() > WRITE_BYTES {
+            self.connection.flush().await?;
+        }
+        Ok(())
     }
 
     async fn send_all(mut self, items: Vec<O::Item>) -> Result<()> {

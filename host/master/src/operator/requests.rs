@@ -15,6 +15,7 @@ use brine_wire::zmtp::Connection;
 use tokio::net::UnixStream;
 
 use super::{Answer, VerifiedOperator, events, jobs, peer};
+use crate::compact::Compact;
 use crate::store::{Facts, MineRow};
 use crate::{Master, peers, unblock};
 
@@ -153,7 +154,7 @@ async fn minions(master: &Master, list: &ListMinions) -> Result<Vec<Minion>> {
             grains: facts
                 .as_ref()
                 .filter(|_| list.with_grains)
-                .map(|facts| Packed::new(&facts.grains)),
+                .map(|facts| Packed::new(&facts.grains.whole())),
             release: facts.map(|facts| facts.release.clone()),
         }
     };
@@ -178,7 +179,7 @@ async fn pillar(master: &Master, ShowPillar { minion, environment }: ShowPillar)
     let facts = master.fleet.member(&minion).facts.unwrap_or_else(|| {
         Arc::new(Facts {
             release: String::new(),
-            grains: map! { "id" => minion.as_str() }.into(),
+            grains: Compact::new(&map! { "id" => minion.as_str() }.into()),
             pillarenv: None,
         })
     });

@@ -224,8 +224,7 @@ impl Edition {
     ) -> (Digest, Arc<Modules>) {
         let matches = |wanted: &Expression| {
             let compiled = self.targets.iter().find(|(expression, _)| expression == wanted);
-            let verdict =
-                compiled.and_then(|(_, target)| target.matches(&member.candidate(id)).ok());
+            let verdict = compiled.and_then(|(_, target)| member.matches(id, target).ok());
             verdict.unwrap_or(Verdict::Unknown)
         };
         let modules =

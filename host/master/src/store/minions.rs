@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use brine_model::MinionId;
 use brine_registry::{Modules, SetLabel};
-use brine_value::Value;
 use rusqlite::params;
 
 use super::{Blob, Pending, Sql, Store, blob, word};
+use crate::compact::Compact;
 
 /// A minion's own claims.
-#[derive(Clone, PartialEq)]
+#[derive(PartialEq)]
 pub struct Facts {
     pub release: String,
-    pub grains: Value,
+    pub grains: Compact,
     pub pillarenv: Option<String>,
 }
 
@@ -21,8 +21,8 @@ impl Store {
     pub fn minions(&self) -> impl Pending<Vec<(MinionId, Facts)>> {
         self.run(|database| {
             database.rows("SELECT minion, release, grains, pillarenv FROM minions", [], |row| {
-                let facts =
-                    Facts { release: row.get(1)?, grains: blob(row, 2)?, pillarenv: row.get(3)? };
+                let grains = Compact::new(&blob(row, 2)?);
+                let facts = Facts { release: row.get(1)?, grains, pillarenv: row.get(3)? };
                 Ok((word(row, 0)?, facts))
             })
         })
@@ -33,7 +33,7 @@ impl Store {
             database.change(
                 "INSERT INTO minions (minion, release, grains, pillarenv) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET release = ?2, grains = ?3, pillarenv = ?4",
-                params![id.as_str(), facts.release, Blob(&facts.grains), facts.pillarenv],
+                params![id.as_str(), facts.release, Blob(facts.grains.whole()), facts.pillarenv],
             )
         })
     }

@@ -8,6 +8,7 @@ mod jobs;
 mod line;
 mod proxy;
 mod sets;
+mod swarm;
 mod unattended;
 
 use anyhow::Result;
@@ -16,6 +17,7 @@ use brine_model::private;
 
 use agent::{Agent, Station};
 pub use proxy::Proxy;
+pub use swarm::Swarm;
 
 use crate::platform::Platform;
 use crate::runtime::Subject;

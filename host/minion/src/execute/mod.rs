@@ -130,7 +130,7 @@ impl Context {
                     immediate = function.immediate && calls.len() == 1;
                 }
                 if turn.is_none() {
-                    turn = Some((place.turn(immediate).await, self.device_turn(immediate).await));
+                    turn = Some((place.turn(immediate).await, self.shared_turn(immediate).await));
                 }
                 self.invoke(found, call).await
             };
@@ -146,9 +146,11 @@ impl Context {
         Outcome { sensitive, ..outcome }
     }
 
-    async fn device_turn(&self, immediate: bool) -> Option<SemaphorePermit<'_>> {
-        self.runtime.device.as_ref().filter(|_| !immediate)?;
-        self.runtime.platform.device_jobs.acquire().await.ok()
+    async fn shared_turn(&self, immediate: bool) -> Option<SemaphorePermit<'_>> {
+        let platform = &self.runtime.platform;
+        let of_devices =
+            (self.runtime.device.is_some() && !immediate).then_some(&platform.device_jobs);
+        of_devices.or(platform.swarm_jobs.as_ref())?.acquire().await.ok()
     }
 
     async fn find(&self, call: &Call) -> Result<Found<'_>, Fault> {

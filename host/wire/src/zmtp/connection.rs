@@ -72,6 +72,10 @@ impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
         }
     }
 
+    pub fn unsent_bytes(&self) -> usize {
+        self.output.len()
+    }
+
     /// Waits until all that is queued has left.
     pub async fn flush(&mut self) -> Result<(), Error> {
         self.writer.write_all_buf(&mut self.output).await?;

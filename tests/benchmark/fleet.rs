@@ -1,0 +1,136 @@
+//! One master, and swarms of 100, 1,000 and 9,000 minions.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use brine_protocol::operator::{ListMinions, Preview};
+use brine_target::{Expression, Kind};
+use nix::sys::signal::Signal;
+
+use crate::harness::client::Client;
+use crate::harness::guests::GREETER;
+use crate::harness::{Daemon, Fleet, PATIENCE, kept};
+use crate::samples::Samples;
+use crate::{plot, usage};
+
+const SIZES: [usize; 3] = [100, 1000, 9000];
+
+/// Each is one process, and a value of the grain `rack`.
+const SWARMS: [&str; 2] = ["a", "b"];
+
+const MASTER: &str = "auto_accept: True\nlog_level: warning";
+
+/// Two heartbeats.
+const IDLE_TIME: Duration = Duration::from_secs(30);
+
+pub fn run() {
+    let sizes = std::env::var("MINIONS")
+        .map_or(SIZES.into(), |count| vec![count.parse().expect("MINIONS is a number")]);
+    let pings: Vec<_> = sizes.into_iter().map(|size| (size, measure(size))).collect();
+    let file = kept("fleet.svg");
+    std::fs::write(&file, plot::draw(&pings)).unwrap();
+    println!("the plot is in {}", file.display());
+}
+
+/// Returns the time of a ping to all.
+fn measure(size: usize) -> Duration {
+    println!("-- {size} minions");
+    let fleet = Fleet::new();
+    fleet.write("master/srv/pillar/top.sls", "base: {'*': [role]}");
+    fleet
+        .write("master/srv/pillar/role.sls", "role: {{ 'db' if grains.id[-1] == '0' else 'web' }}");
+    let mut master = fleet.master(MASTER);
+    let (empty, started) = (master.megabytes("VmRSS"), Instant::now());
+    let _swarms = SWARMS.map(|rack| {
+        // A real minion's pauses and readiness; few jobs at once, since they share these cores.
+        let options =
+            "log_level: error\nrecon_max: 5000\nmodule_prefetch: True\nprocess_count_max: 4";
+        fleet.swarm(rack, size / SWARMS.len(), &format!("{options}\ngrains: {{rack: {rack}}}"))
+    });
+    let mut client = await_all(&fleet, size);
+    println!("new minions have keys and sessions after {:.1?}", started.elapsed());
+    while fleet
+        .brine(&["module", "status"])
+        .ok()
+        .stdout
+        .lines()
+        .skip(1)
+        .any(|it| !it.ends_with("ready"))
+    {
+        assert!(started.elapsed() < 5 * PATIENCE, "the modules are not ready");
+        sleep(Duration::from_secs(2));
+    }
+
+    let ping = || {
+        let answers = fleet.brine(&["*", "test.ping"]).ok().stdout;
+        assert_eq!(answers.matches("True").count(), size);
+    };
+    ping();
+    let before = usage::processor_time(master.pid());
+    let pings = Samples::of(7, ping);
+    let each = (usage::processor_time(master.pid()) - before) / u32::try_from(7 * size).unwrap();
+    println!("'*' test.ping: {pings}; the master's processor time for each minion: {each:.0?}");
+
+    let target = Expression::new(Kind::Compound, "G@rack:a and I@role:db");
+    let resolve = || assert_eq!(client.ask(Preview { target: target.clone() }).len(), size / 20);
+    println!("a compound target, resolved: {}", Samples::of(21, resolve));
+
+    report_idle(&master, size, empty);
+    push_module(&fleet, &master, size);
+
+    master.stop(Signal::SIGKILL);
+    // Long enough for the minions' pauses to have grown to their longest.
+    sleep(Duration::from_secs(10));
+    let started = Instant::now();
+    let _master = fleet.master(MASTER);
+    await_all(&fleet, size);
+    println!("all are back after a master's restart: {:.1?}", started.elapsed());
+    ping();
+    pings.median()
+}
+
+fn await_all(fleet: &Fleet, size: usize) -> Client {
+    let (mut client, started) = (Client::connect(&fleet.path("master")), Instant::now());
+    let all = ListMinions { target: Expression::new(Kind::Glob, "*"), with_grains: false };
+    while client.ask(all.clone()).iter().filter(|minion| minion.connected).count() < size {
+        assert!(started.elapsed() < 5 * PATIENCE, "not all minions have connected");
+        sleep(Duration::from_millis(250));
+    }
+    client
+}
+
+fn report_idle(master: &Daemon, size: usize, empty_megabytes: f64) {
+    let before = (usage::processor_time(master.pid()), usage::loopback_bytes());
+    sleep(IDLE_TIME);
+    let share = (usage::processor_time(master.pid()) - before.0).div_duration_f64(IDLE_TIME);
+    let bytes = (usage::loopback_bytes() - before.1) * 60 / IDLE_TIME.as_secs() / size as u64;
+    let resident = master.megabytes("VmRSS");
+    let each = (resident - empty_megabytes) * 1024.0 / size as f64;
+    println!(
+        "idle: the master holds {resident:.0} MB, {each:.1} KB more for each minion than with none, \
+         and uses {:.2}% of a core; {bytes} bytes a minute on the wire for each",
+        share * 100.0
+    );
+}
+
+/// A swarm fetches a module once for all its minions, so here each of them asks for it.
+fn push_module(fleet: &Fleet, master: &Daemon, size: usize) {
+    let module = padded(GREETER, 200_000);
+    std::fs::write(format!("/proc/{}/clear_refs", master.pid()), "5").unwrap();
+    let (before, started) = (master.megabytes("VmRSS"), Instant::now());
+    fleet.push(&module, &[]).ok();
+    assert_eq!(fleet.brine(&["*", "greeter.hello"]).ok().stdout.matches("Hello").count(), size);
+    let growth = master.megabytes("VmHWM") - before;
+    println!(
+        "a new module, pushed and run: {:.2?}; the master grew by {growth:.1} MB",
+        started.elapsed()
+    );
+}
+
+/// With a custom section of random bytes, which do not shrink on the wire.
+fn padded(component: &[u8], size: usize) -> Vec<u8> {
+    let mut section = vec![0; size - component.len()];
+    fastrand::fill(&mut section[1..]);
+    let length = [0, 7, 14].map(|shift| (section.len() >> shift) as u8 & 0x7f | 0x80);
+    [component, &[0], &length, &[0], &section].concat()
+}
