@@ -13,6 +13,7 @@ mod samples;
 mod soak;
 mod sproxy;
 mod usage;
+mod states;
 
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,7 @@ const AREAS: &[(&str, fn())] = &[
     ("fleet", fleet::run),
     ("soak", soak::run),
     ("one_minion", one_minion::run),
+    ("states", states::run),
     ("sproxy", sproxy::run),
     ("proxy", proxy::run),
     ("recovery", recovery::run),

@@ -1,4 +1,4 @@
-//! The trees that Salt was recorded on: a dry run, a run, and a second run of each.
+//! What Salt was recorded on: whole trees with their files, and the corners of the language.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use fancy_regex::Regex;
 use serde_json::{Map, Value, json};
 
+use super::{Lab, in_order};
 use crate::harness::{BRINE, Fleet, checkout, run};
 
 /// The trees that do not compile, and what Brine says in words of its own.
@@ -58,6 +59,42 @@ fn trees_give_salts_order_results_changes_and_files() {
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert_eq!(replayed, 17);
+}
+
+#[test]
+fn the_language_gives_salts_order_and_results() {
+    let (lab, mut differences) = (Lab::new(), Vec::new());
+    let cases = fs::read_to_string(checkout().join("tests/salt-cases/states.jsonl")).unwrap();
+    for line in cases.lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        for (path, text) in case["files"].as_object().unwrap() {
+            lab.serve(path, text.as_str().unwrap());
+        }
+        let call = case["call"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+        let ran = lab.run(&call.chain(["--out=json"]).collect::<Vec<_>>());
+        let (id, answer) = (case["id"].as_str().unwrap(), &ran.json()["web1"]);
+        let agrees = match (case.get("states"), case.get("data")) {
+            (Some(states), _) if answer.is_object() => {
+                let mut ours = as_recorded(answer);
+                for state in ours.as_array_mut().unwrap() {
+                    state.as_object_mut().unwrap().remove("sls");
+                }
+                ours == *states
+            }
+            (_, Some(data)) => answer == data,
+            // The words are Brine's own, and name the place.
+            _ => {
+                case.get("errors").is_some()
+                    && answer[0]
+                        .as_str()
+                        .is_some_and(|said| said.contains(&format!("{id}/init.sls:")))
+            }
+        };
+        if !agrees || (ran.code == 0) != (case["retcode"] == 0) {
+            differences.push(format!("Salt:  {line}\nBrine: {} {answer}", ran.code));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
 #[test]
@@ -141,15 +178,12 @@ impl Replay {
 }
 
 fn as_recorded(answer: &Value) -> Value {
-    let Some(states) = answer.as_object() else { return answer.clone() };
-    let mut states: Vec<_> = states.iter().collect();
-    states.sort_by_key(|(_, state)| state["__run_num__"].as_u64());
     let recorded = |(key, state): (&String, &Value)| {
         let [sls, result, changes, comment] =
             ["__sls__", "result", "changes", "comment"].map(|field| &state[field]);
         json!({"key": key, "sls": sls, "result": result, "changes": changes, "comment": comment})
     };
-    states.into_iter().map(recorded).collect()
+    in_order(answer).into_iter().map(recorded).collect()
 }
 
 /// `file.recurse` has a paragraph for each path, in an order that Salt leaves to chance.

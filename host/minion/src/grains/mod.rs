@@ -8,7 +8,8 @@ mod store;
 
 use std::path::Path;
 
-use brine_value::{Map, map};
+use brine_registry::Digest;
+use brine_value::{Map, Value, map};
 use nix::unistd::{Group, User, getegid, geteuid};
 
 pub use network::fqdn;
@@ -29,10 +30,17 @@ fn of_any_device() -> Map {
 fn release() -> Map {
     map! {
         "brineversion" => brine_protocol::RELEASE,
-        // The Salt whose behaviour Brine follows, since formulas branch on these.
+        // The Salt and the Python whose behaviour Brine follows, since formulas branch on these.
         "saltversion" => "3008.4",
         "saltversioninfo" => vec![3008, 4],
+    "pythonversion" => vec![Value::from(3), 11.into(), 0.into(), "final".into(), 0.into()],
     }
+}
+
+/// Salt's number for an id, which database formulas give to replicas.
+fn server_id(id: &str) -> u32 {
+    let Digest([.., a, b, c, d]) = Digest::of(id.as_bytes());
+    u32::from_be_bytes([a & 0x7f, b, c, d])
 }
 
 fn process() -> Map {

@@ -168,7 +168,8 @@ impl Store {
             Origin::Device { .. } => super::of_any_device(),
         };
         grains.extend(found.as_deref().and_then(Value::as_map).cloned().unwrap_or_default());
-        grains.extend(map! { "master" => self.master.clone() });
+        let server_id = super::server_id(self.id.as_str());
+        grains.extend(map! { "master" => self.master.clone(), "server_id" => server_id });
         grains.extend(stored.into_iter().chain(fixed.clone()));
         grains.extend(map! { "id" => self.id.as_str() });
         let grains = Value::Map(grains);

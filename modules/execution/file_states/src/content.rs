@@ -74,7 +74,8 @@ impl<'a> Template<'a> {
         run: &'a Run,
     ) -> Result<Option<Self>> {
         let mut variables = map! { "sls" => &run.sls };
-        variables.extend(defaults.into_iter().chain(context).flatten());
+        variables.extend(defaults.unwrap_or_default());
+        brine_sdk::value::merge::recurse(&mut variables, context.unwrap_or_default(), false);
         match engine {
             None | Some("" | "None" | "False") => Ok(None),
             Some("jinja") => Ok(Some(Self { run, variables })),

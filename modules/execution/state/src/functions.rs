@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use brine_sdk::manifest::{Function, Parameter, ParameterKind, ParameterStyle};
 use brine_sdk::state::{self, RUNNER_ARGUMENTS};
+use brine_sdk::value::nearest;
 use brine_sdk::{Map, Value, minion};
 use serde::Deserialize;
 
 use crate::plan::State;
 use crate::run::COMMAND_OPTIONS;
+use crate::variables;
 
 /// A line for each of Salt's functions, with the names of its arguments. `*` is for all functions.
 const SALT_ARGUMENTS: &str = include_str!("salt_arguments.txt");
@@ -84,18 +86,10 @@ impl StateFunction {
 
     /// A line for each argument of `state` that nothing would heed.
     pub fn unheeded(&self, state: &State) -> Vec<String> {
-        let has_guard =
-            ["onlyif", "unless"].iter().any(|guard| state.arguments.contains_key(*guard));
-        let is_heeded = |name: &str| {
-            (name != "run" && self.declares(name))
-                || RUNNER_ARGUMENTS.contains(&name)
-                || (has_guard && COMMAND_OPTIONS.contains(&name))
-                || (self.takes_any() && !is_salts("*", name))
-        };
         let describe = |name: String| {
             let (place, full) =
                 (state.site.near(&name), format!("{}.{}", state.module, state.function));
-            if is_salts(&full, &name) || is_salts("*", &name) {
+            if is_salts_argument(state, &name) {
                 return format!(
                     "{place}: Salt's {full} has the argument '{name}', but Brine's does not"
                 );
@@ -106,19 +100,12 @@ impl StateFunction {
                 state::unknown_argument(&full, &name, known.filter(|name| *name != "run"))
             )
         };
-        // A formula often writes every argument that it knows of, and leaves most of them empty.
-        let is_idle = |name: &str, value: &Value| {
-            value.is_null() && is_salts(&format!("{}.{}", state.module, state.function), name)
-        };
-        let given = state.arguments.iter().map(|(name, value)| (name.to_string(), value));
-        given
-            .filter(|(name, value)| !is_heeded(name) && !is_idle(name, value))
-            .map(|(name, _)| describe(name))
-            .collect()
+        let unknown = self.unknown(state).map(|(name, _)| name.to_string());
+        unknown.filter(|name| !self.is_variable(state, name)).map(describe).collect()
     }
 
-    /// Those of `arguments` that the function gets.
-    pub fn select(&self, arguments: &Map) -> Map {
+    /// Those of the state's arguments that the function gets.
+    pub fn select(&self, state: &State) -> Map {
         let is_passed = |(name, value): &(&Value, &Value)| {
             let name = name.as_str().unwrap_or_default();
             match self.parameter(name) {
@@ -129,11 +116,37 @@ impl StateFunction {
                 None => self.takes_any() && !RUNNER_ARGUMENTS.contains(&name),
             }
         };
-        arguments
-            .iter()
-            .filter(is_passed)
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
+        let owned = |(name, value): (&Value, &Value)| (name.clone(), value.clone());
+        let mut selected: Map = state.arguments.iter().filter(is_passed).map(owned).collect();
+        // Any other unknown argument has kept the state from running.
+        let variables: Map = self.unknown(state).map(owned).collect();
+        if !variables.is_empty() {
+            selected.insert("defaults".into(), variables::under_defaults(variables, state));
+        }
+        selected
+    }
+
+    /// The arguments that neither the function nor the runner takes.
+    fn unknown<'a>(&self, state: &'a State) -> impl Iterator<Item = (&'a Value, &'a Value)> {
+        let has_guard =
+            ["onlyif", "unless"].iter().any(|guard| state.arguments.contains_key(*guard));
+        state.arguments.iter().filter(move |(name, value)| {
+            let name = name.as_str().unwrap_or_default();
+            let is_heeded = (name != "run" && self.declares(name))
+                || RUNNER_ARGUMENTS.contains(&name)
+                || (has_guard && COMMAND_OPTIONS.contains(&name))
+                || (self.takes_any() && !is_salts("*", name));
+            // A formula often writes every argument that it knows of, and leaves most of them empty.
+            !(is_heeded || (value.is_null() && is_salts_argument(state, name)))
+        })
+    }
+
+    fn is_variable(&self, state: &State, name: &str) -> bool {
+        let known = self.signature.parameters.iter().map(|parameter| &*parameter.name);
+        self.declares("defaults")
+            && !is_salts_argument(state, name)
+            && nearest(name, known.chain(RUNNER_ARGUMENTS.iter().copied())).is_none()
+            && variables::is_variable(state, name)
     }
 
     fn parameter(&self, name: &str) -> Option<&Parameter> {
@@ -153,4 +166,8 @@ fn salt_arguments(function: &str) -> Option<&'static str> {
 
 fn is_salts(function: &str, argument: &str) -> bool {
     salt_arguments(function).is_some_and(|names| names.split(' ').any(|name| name == argument))
+}
+
+fn is_salts_argument(State { module, function, .. }: &State, argument: &str) -> bool {
+    is_salts(&format!("{module}.{function}"), argument) || is_salts("*", argument)
 }

@@ -9,6 +9,7 @@ mod problems;
 mod request;
 mod run;
 mod tree;
+mod variables;
 
 /// Bring a minion into the state that SLS files describe.
 #[brine_sdk::module(requests = [

@@ -112,7 +112,8 @@ impl Site {
             };
             (found, block) = (at, at + 1..(at + 1..block.end).find(is_beyond).unwrap_or(block.end));
         }
-        let found = block.find(|&at| has_word(lines[at], word)).unwrap_or(found);
+        let is_it = |line: &str| !line.trim_start().starts_with('#') && has_word(line, word);
+        let found = block.find(|&at| is_it(lines[at])).unwrap_or(found);
         match (self.source.places.lines().nth(found), self.path()) {
             (Some(place), _) => place,
             (None, "") => "the call",
@@ -130,11 +131,9 @@ fn starts_with_key(line: &str, key: &str) -> bool {
     rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
 }
 
-fn has_word(line: &str, word: &str) -> bool {
+pub fn has_word(line: &str, word: &str) -> bool {
     let is_part = |c: char| c.is_alphanumeric() || "_-/".contains(c);
     let stands_alone =
         |(at, _)| !line[..at].ends_with(is_part) && !line[at + word.len()..].starts_with(is_part);
-    !word.is_empty()
-        && !line.trim_start().starts_with('#')
-        && line.match_indices(word).any(stands_alone)
+    !word.is_empty() && line.match_indices(word).any(stands_alone)
 }

@@ -24,6 +24,7 @@ pub struct State {
     pub environment: String,
     pub included_from: Vec<String>,
     pub site: Site,
+    pub warnings: Vec<String>,
 }
 
 impl State {
@@ -40,17 +41,23 @@ impl State {
             environment: declaration.environment.clone(),
             included_from: declaration.included_from.clone(),
             site: declaration.site.clone(),
+            warnings: Vec::new(),
         }
     }
 
     /// Takes what is listed under the state, or under an extension of it, over what it has.
     pub fn take(&mut self, items: &[Value], site: &Site, problems: &mut Problems) {
-        let mut has_function = false;
+        let (mut has_function, mut own) = (false, Vec::new());
         for item in items {
             match item {
                 Value::Map(arguments) => {
                     for (key, value) in arguments {
-                        self.set(key, value, site, problems);
+                        match key.as_str().and_then(Keyword::parse) {
+                            Some(keyword) => {
+                                self.replace(&mut own, keyword, keyword.read(value, site, problems))
+                            }
+                            None => self.set(key, value, site, problems),
+                        }
                     }
                 }
                 Value::Str(word) if !word.trim().contains([' ', ':']) && !has_function => {
@@ -69,15 +76,25 @@ impl State {
                 }
             }
         }
+        // Only the plain forms add to what an extended state has.
+        self.requisites.retain(|earlier| {
+            !earlier.keyword.is_reversed || own.iter().all(|it| it.keyword != earlier.keyword)
+        });
+        self.requisites.extend(own);
+    }
+
+    /// Salt heeds only the last of two `require` lists, and trees have been tested that way.
+    fn replace(&mut self, own: &mut Vec<Requisite>, keyword: Keyword, new: Vec<Requisite>) {
+        if let Some(lost) = own.extract_if(.., |it| it.keyword == keyword).last() {
+            let place = lost.site.near(&keyword.to_string());
+            self.warnings
+                .push(format!("{place}: `{keyword}` is given twice; only the last counts"));
+        }
+        own.extend(new);
     }
 
     fn set(&mut self, key: &Value, value: &Value, site: &Site, problems: &mut Problems) {
         let word = key.as_str().unwrap_or_default();
-        if let Some(keyword) = Keyword::parse(word) {
-            // Only the plain forms add up.
-            self.requisites.retain(|earlier| !keyword.is_reversed || earlier.keyword != keyword);
-            return self.requisites.extend(keyword.read(value, site, problems));
-        }
         match (word, value) {
             ("name", name) => self.name = name.as_str().unwrap_or(&self.id).to_owned(),
             ("names", names) if names.as_list().is_none() => {

@@ -81,7 +81,7 @@ impl Runner<'_> {
         step: Step,
         occasion: &Occasion,
     ) -> Result<Outcome> {
-        let mut keywords = function.select(&state.arguments);
+        let mut keywords = function.select(state);
         keywords.insert("name".into(), (&state.name).into());
         keywords.values_mut().try_for_each(slots::fill)?;
         let run = Run {

@@ -78,9 +78,9 @@ impl<'a> Runner<'a> {
             }
             (None, Verdict::Run { changed }, _) => {
                 let report = self.attempt(state, step, &Occasion::Run);
-                match changed.is_empty() || report.has_changes() || report.is_guarded {
-                    true => report,
-                    false => self.attempt(state, step, &Occasion::Watch(changed)),
+                match changed.filter(|_| !report.has_changes() && !report.is_guarded) {
+                    None => report,
+                    Some(changed) => self.attempt(state, step, &Occasion::Watch(changed)),
                 }
             }
         };

@@ -55,7 +55,8 @@ impl Report {
     }
 
     pub fn into_map(self, state: &State, number: usize) -> Map {
-        let Outcome { result, mut changes, mut comment, warnings, .. } = self.outcome;
+        let Outcome { result, mut changes, mut comment, mut warnings, .. } = self.outcome;
+        warnings.extend_from_slice(&state.warnings);
         if state.argument("no_log").is_some_and(Value::is_truthy) {
             const HIDDEN: &str = "<hidden by no_log>";
             changes.values_mut().for_each(|change| *change = HIDDEN.into());

@@ -6,9 +6,10 @@ use super::{Report, Runner};
 use crate::plan::{Kind, State, Step};
 
 pub enum Verdict {
-    /// With the watched states that have changed, each as `module: id`.
+    /// With the watched states that have changed, if any has, each as `module: id`. As in Salt,
+    /// those of `watch_any` count but are not named.
     Run {
-        changed: Vec<String>,
+        changed: Option<Vec<String>>,
     },
     Skip(&'static str),
     /// With the requisites that failed, each as `sls.id`.
@@ -44,22 +45,21 @@ impl Runner<'_> {
         }
         if any(&[Prereq], &is_true) {
             return match any(&[Prereq], &|trial| trial.outcome.result.is_none()) {
-                true => Verdict::Run { changed: Vec::new() },
+                true => Verdict::Run { changed: None },
                 false => Verdict::Skip("No changes detected"),
             };
         }
 
-        let watched = done
-            .iter()
-            .filter(|(kind, _, report)| matches!(kind, Watch | WatchAny) && has_changed(report));
-        let changed: Vec<_> =
-            watched.map(|(_, state, _)| format!("{}: {}", state.module, state.id)).collect();
+        let watched = done.iter().filter(|(kind, _, report)| *kind == Watch && has_changed(report));
+        let changed = any(&[Watch, WatchAny], &has_changed).then(|| {
+            watched.map(|(_, state, _)| format!("{}: {}", state.module, state.id)).collect()
+        });
         let lacks_failure = any(&[OnfailAll], &is_true)
             || [Onfail, OnfailAny].iter().any(|&kind| {
                 any(&[kind], &is_true) && !any(&[kind], &|it| it.has_run && !is_true(it))
             });
         let has_change = any(&[Onchanges, OnchangesAny], &has_changed);
-        if lacks_failure && (!has_change || changed.is_empty()) {
+        if lacks_failure && (!has_change || changed.is_none()) {
             return Verdict::Skip("State was not run because onfail req did not change");
         }
         if has(&[Onchanges, OnchangesAny]) && !has_change {
