@@ -9,7 +9,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Fleet, Ran, from_venv, run};
+use crate::harness::{Fleet, Ran, Salt};
 
 /// Calls that change nothing, and the answers that Salt gives too.
 #[rustfmt::skip]
@@ -138,27 +138,32 @@ fn edits_give_the_right_files() {
 #[ignore = "needs Salt"]
 fn queries_and_edits_agree_with_salt() {
     let scene = Scene::new();
+    let mut salt = Salt::start(scene.0.command("env"), &scene.0.at("salt"));
+    let mut salt = |call: &str| salt.call(&scene.placed(call).split(" | ").collect::<Vec<_>>());
     let mut differences = Vec::new();
     let mut compare = |call: &str, ours: Value, salts: Value| {
         if ours != salts {
             differences.push(format!("{call}\n  Brine: {ours}\n  Salt:  {salts}"));
         }
     };
-    let calls = QUERIES.iter().map(|(call, _)| *call);
-    for call in calls.chain(["file.stats | @/w/link", "file.get_user | @/w"]) {
-        compare(call, scene.result(call), scene.salt(call));
+    // `queries_give_the_right_answers` holds Brine to the same answers.
+    for (call, answer) in QUERIES {
+        compare(call, scene.placed(answer).parse().unwrap(), salt(call));
+    }
+    for call in ["file.stats | @/w/link", "file.get_user | @/w"] {
+        compare(call, scene.result(call), salt(call));
     }
     for (before, call, _) in EDITS {
         let call = on_edited_file(call);
-        let outcome = |make: fn(&Scene, &str) -> Value| {
+        let outcome = |make: &mut dyn FnMut(&str) -> Value| {
             scene.0.write("edited", before);
-            let result = make(&scene, &call);
+            let result = make(&call);
             // Salt's diff does not mark a missing final newline.
             let is_comparable =
                 !result.to_string().contains("No newline") && before.ends_with('\n');
             (result, is_comparable, scene.0.read("edited"))
         };
-        let (ours, salts) = (outcome(Scene::result), outcome(Scene::salt));
+        let (ours, salts) = (outcome(&mut |call| scene.result(call)), outcome(&mut salt));
         compare(&call, ours.2.into(), salts.2.into());
         if ours.1 {
             compare(&call, ours.0, salts.0);
@@ -448,14 +453,6 @@ impl Scene {
         let ran = self.call(call);
         assert_eq!(ran.code, 0, "{call}: {ran:?}");
         ran.json()["local"].take()
-    }
-
-    fn salt(&self, call: &str) -> Value {
-        let mut command = self.0.command(from_venv("salt-call"));
-        command.args(["--local", "--out=json", "-c", &self.0.at("salt")]);
-        let ran = run(command.args(self.placed(call).split(" | ")), "");
-        serde_json::from_str(&ran.stdout)
-            .map_or(ran.stderr.into(), |mut all: Value| all["local"].take())
     }
 
     #[track_caller]

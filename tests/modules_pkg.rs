@@ -72,6 +72,28 @@ fn dnf() {
     install_upgrade_and_remove(&machine, "rpm");
     machine.call(&["pkg.install", "sample", "disablerepo=samples"]).exits(1).says("repositories");
     machine.call(&["pkg.hold", "sample"]).exits(1).says("not supported");
+
+    machine.sh("rm /etc/yum.repos.d/samples.repo");
+    let (repo, listing) =
+        (machine.fleet.at("repo"), || machine.sh("cat /etc/yum.repos.d/* || true"));
+    let states = format!(
+        "samples: {{pkgrepo.managed: [baseurl: 'file://{repo}', gpgcheck: False]}}\n\
+         sample: {{pkg.installed: [version: 1.9-1]}}"
+    );
+    machine.fleet.write("local/srv/salt/it.sls", states);
+    let changes = |test| {
+        let states = machine.result(&["state.apply", "it", test]);
+        let changed = states.as_object().unwrap().values().filter(|it| it["changes"] != json!({}));
+        changed.count()
+    };
+    assert_eq!((changes("test=True"), listing()), (2, String::new()));
+    assert_eq!([changes("test=False"), changes("test=False")], [2, 0]);
+    assert_eq!(
+        listing(),
+        format!("[samples]\nname=samples\nenabled=1\nbaseurl=file://{repo}\ngpgcheck=0\n")
+    );
+    machine.result(&["state.single", "pkgrepo.absent", "samples"]);
+    assert_eq!(listing(), "");
 }
 
 fn with_repository(family: &str, setup: &str) -> Machine {

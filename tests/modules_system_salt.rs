@@ -2,18 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Fleet, from_venv, run};
-
-/// One process answers all calls, since Salt takes seconds to start.
-const SALT: &str = r#"
-import json, sys, salt.client, salt.config, salt.utils.args
-caller = salt.client.Caller(mopts=salt.config.minion_config("salt/minion"))
-answers = []
-for function, *words in json.load(sys.stdin):
-    arguments, keywords = salt.utils.args.parse_input(words, condition=False)
-    answers.append(caller.cmd(function, *arguments, **keywords))
-json.dump(answers, sys.stdout)
-"#;
+use crate::harness::{Fleet, Salt};
 
 const SAME: &str = "status.version; status.nproc; status.time %Y; status.diskusage /absent; \
     disk.percent /absent; disk.blkid; disk.blkid token=TYPE=absent; \
@@ -64,15 +53,13 @@ fn shapes_agree() {
 fn compare(calls: &str, view: fn(Value) -> Value) {
     let calls: Vec<Vec<_>> = calls.split("; ").map(|call| call.split(' ').collect()).collect();
     let fleet = Fleet::new();
-    let config = format!("root_dir: {}\nid: salt\nfile_client: local\n", fleet.at("salt"));
-    fleet.write("salt/minion", config + "enable_fqdns_grains: False\n");
-    let mut python = fleet.command(from_venv("python"));
-    let salts = run(python.args(["-c", SALT]), &json!(calls).to_string()).ok().json();
+    fleet.write("salt/minion", format!("root_dir: {}\nid: salt\n", fleet.at("salt")));
+    let mut salt = Salt::start(fleet.command("env"), "salt");
 
     let mut differences = String::new();
-    for (index, call) in calls.iter().enumerate() {
+    for call in &calls {
         let ours = view(fleet.call(call).ok().json()["local"].take());
-        let theirs = view(salts[index].clone());
+        let theirs = view(salt.call(call));
         if ours != theirs {
             differences += &format!("{call:?}\n  Salt:  {theirs}\n  Brine: {ours}\n");
         }

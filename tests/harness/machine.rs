@@ -69,7 +69,8 @@ impl Machine {
         self.call(call).ok().json()["local"].take()
     }
 
-    fn enter(&self) -> Command {
+    /// Runs the program that follows it, inside.
+    pub fn enter(&self) -> Command {
         let mut nsenter = self.fleet.command("nsenter");
         nsenter.args(["--mount", "--net", "--wd", "--target", &self.holder.id().to_string()]);
         nsenter

@@ -5,6 +5,7 @@ pub mod guests;
 mod machine;
 mod process;
 pub mod relay;
+mod salt;
 pub mod stand_in;
 
 use std::fs;
@@ -19,6 +20,7 @@ use tempfile::TempDir;
 
 pub use machine::Machine;
 pub use process::{Daemon, Ran, run};
+pub use salt::Salt;
 
 pub const BRINE: &str = env!("CARGO_BIN_EXE_brine");
 pub const BRINE_MINION: &str = env!("CARGO_BIN_EXE_brine-minion");

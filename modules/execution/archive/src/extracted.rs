@@ -42,7 +42,11 @@ pub fn extracted(
     archive_format: Option<&str>,
     #[default(true)] keep_source: bool,
     #[default(true)] keep: bool,
+    #[default(true)] extract_perms: bool,
+    _use_etag: Option<bool>,
+    _recurse: Option<Value>,
 ) -> Result<Outcome> {
+    ensure!(extract_perms, "Salt has extract_perms: False, but Brine always extracts modes");
     ensure!(!name.is_empty(), "Name of the directory path needs to be specified");
     let folder = child(&normpath(&name), "");
     ensure!(!is(FileKind::File, &normpath(&name))?, "{name} exists and is not a directory");
@@ -64,6 +68,11 @@ pub fn extracted(
     let request =
         Request { source, hash: source_hash, hash_name: source_hash_name, skip_verify, saltenv };
     let source = request.find("")?;
+    // With no folder there is nothing to compare, so a test need not fetch the archive.
+    if run.test && !source.is_local() && probe(&folder, true)?.is_none() {
+        let plan = "would be cached (if necessary) and checked to discover if extraction is needed";
+        return Ok(Outcome::would_change(format!("Archive {} {plan}", source.shown()), Map::new()));
+    }
     let archive =
         Archive::new(source.fetch()?, &source.file_name(), archive_format, options, password)?;
     let members = archive.members()?;
@@ -113,8 +122,7 @@ pub fn extracted(
             files::create_dir_all(&normpath(&folder), &attributes(user, None, None)?)?;
             changes.extend(map! { "directories_created" => vec![&folder] });
         }
-        archive.extract(&folder)?;
-        let names = members.iter().take(limit).map(|member| archive.name_of(member));
+        let names = archive.extract(&folder, &members)?.into_iter().take(limit);
         changes.extend(map! { "extracted_files" => Value::from_iter(names) });
         comment = format!("{shown} extracted to {folder}{cause}");
         if trim_output.is_truthy() {
@@ -160,9 +168,9 @@ fn survey(folder: &str, members: &[Member]) -> Result<(bool, Vec<String>)> {
 fn remove_all(paths: Vec<String>, changes: &mut Map) -> Result<()> {
     let mut removed = Vec::new();
     for path in paths {
-        if probe(&path, false)?.is_some() {
+        if let Some(found) = probe(&path, false)? {
             files::remove_all(&path)?;
-            removed.push(path);
+            removed.push(if found.kind == FileKind::Directory { child(&path, "") } else { path });
         }
     }
     changes.extend((!removed.is_empty()).then(|| ("removed".into(), removed.into())));

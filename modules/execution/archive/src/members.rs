@@ -69,9 +69,15 @@ impl<'a> Archive<'a> {
         names.into_iter().filter(|name| !name.is_empty()).map(member).collect()
     }
 
-    pub fn extract(&self, folder: &str) -> Result<()> {
+    /// Returns the members' names, as Salt reports them.
+    pub fn extract(&self, folder: &str, members: &[Member]) -> Result<Vec<String>> {
         if !self.is_zip {
-            return lines(self.tar("--extract")?.current_dir(folder)).map(drop);
+            let tar = self.tar("--extract")?.args(["--verbose", "--quoting-style=literal"]);
+            let names = lines(tar.current_dir(folder))?;
+            return Ok(match self.options {
+                "" => names.iter().map(|name| name.trim_end_matches('/').to_owned()).collect(),
+                _ => names,
+            });
         }
         let options = format!("-q -o {}", self.options);
         let (nothing, whole) = (Value::Null, false.into());
@@ -84,16 +90,8 @@ impl<'a> Archive<'a> {
             None,
             whole,
             self.password,
-        )
-        .map(drop)
-    }
-
-    /// As Salt reports it.
-    pub fn name_of<'m>(&self, member: &'m Member) -> &'m str {
-        match self.is_zip || !self.options.is_empty() {
-            true => &member.listed,
-            false => member.listed.trim_end_matches('/'),
-        }
+        )?;
+        Ok(members.iter().map(|member| member.listed.clone()).collect())
     }
 
     /// The options may start with letters such as `xzvf`, of which three are Brine's to choose.

@@ -1,7 +1,7 @@
 //! Creating and removing folders and links.
 
 use brine_files::copy::replace_with_link;
-use brine_files::path::{Path, child, dirname, normpath};
+use brine_files::path::{Path, dirname, normpath};
 use brine_files::permissions::attributes;
 use brine_files::walk::{self, is, probe};
 use brine_sdk::files::{self, FileKind};

@@ -40,17 +40,17 @@ impl Content<'_> {
         }
     }
 
-    /// From the file at `path` to this.
-    pub fn diff(&self, path: &str, found: &Metadata) -> Result<String> {
+    /// From the file at a path, or from nothing, to this.
+    pub fn diff(&self, old: Option<(&str, &Metadata)>) -> Result<String> {
         let size = match self {
             Self::Any => 0,
             Self::Inline(bytes) | Self::Rendered(bytes) => bytes.len() as u64,
             Self::Copy(source) => files::metadata(&source.fetch()?)?.size,
         };
-        if size.max(found.size) > MAX_DIFF_BYTES {
+        if size.max(old.map_or(0, |(_, found)| found.size)) > MAX_DIFF_BYTES {
             return Ok("Replace large file".to_owned());
         }
-        let old = document::read(path)?;
+        let old = old.map_or(Ok(Vec::new()), |(path, _)| document::read(path))?;
         Ok(match self {
             Self::Any => String::new(),
             Self::Inline(new) | Self::Rendered(new) => diff::of_bytes(&old, new, ["", ""]),

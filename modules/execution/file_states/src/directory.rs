@@ -53,11 +53,15 @@ pub fn directory(
     if is_in_the_way || !is(FileKind::Directory, &path)? {
         return folder.create(makedirs);
     }
+    if !children_only {
+        folder.conform(&path, &own)?;
+    }
     if let Some(recursion) = &recursion {
         recursion.visit(&mut folder)?;
     }
-    if !children_only {
-        folder.conform(&path, &own)?;
+    // Salt lists the folder itself last.
+    if let Some(own) = folder.changes.shift_remove(&*path) {
+        folder.changes.insert((&*path).into(), own);
     }
     if clean {
         folder.clean(Cleaner::new(&path, require, &run)?, exclude_pat)?;

@@ -4,10 +4,12 @@ use brine_files::copy::{
     Times, copy_content, copy_entry, move_entry, owners_of, refuse_nesting, replace_with,
 };
 use brine_files::path::{basename, child, dirname, normpath};
-use brine_files::permissions::{attributes, check_owners, enforce_on_all, for_folders, with_mode};
+use brine_files::permissions::{
+    attributes, check_owners, differences, enforce_on_all, for_folders, own_process, with_mode,
+};
 use brine_files::walk::{self, is, probe};
 use brine_sdk::calls::Call;
-use brine_sdk::files::{self, Attributes, FileKind};
+use brine_sdk::files::{self, Attributes, FileKind, Metadata};
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, ensure, function, map};
 
@@ -16,7 +18,7 @@ use crate::{absolute, provide_parent};
 
 /// Remove a file, a link, or a folder with all in it.
 #[function(state)]
-pub fn absent(name: &str, run: Run) -> Result<Outcome> {
+pub fn absent(name: &str, run: Run, _force: Option<bool>) -> Result<Outcome> {
     let path = absolute(name)?;
     ensure!(!normpath(&path).trim_matches('/').is_empty(), "Refusing to make \"/\" absent");
     let kind = match probe(&path, false)?.map(|found| found.kind) {
@@ -146,7 +148,11 @@ pub fn copy(
         }
         clear_for(&source, &path)
     })?;
-    Ok(Outcome::changed(comment, map! { path => &*source }))
+    let mut changes = map! { path => &*source };
+    if !preserve {
+        changes.extend(differences(&wanted, &Metadata { mode: original.mode, ..own_process()? }));
+    }
+    Ok(Outcome::changed(comment, changes))
 }
 
 /// Move `source` to `name`, unless it is gone, or `name` exists and `force` is not set.

@@ -50,10 +50,15 @@ pub fn managed(
     #[default(true)] follow_symlinks: bool,
     check_cmd: Option<&str>,
     #[default(false)] skip_verify: bool,
+    #[default(true)] verify_ssl: bool,
+    _use_etag: Option<bool>,
+    #[default(false)] new_file_diff: bool,
+    show_diff: Option<bool>,
 ) -> Result<Outcome> {
     const INLINE: &str = "'contents', 'contents_pillar', or 'contents_grains'";
     let path = absolute(name)?;
     check_encoding(encoding)?;
+    ensure!(verify_ssl, "Salt has verify_ssl: False, but Brine always verifies certificates");
     let given =
         [&contents, contents_pillar, contents_grains].iter().filter(|it| !it.is_null()).count();
     ensure!(
@@ -77,7 +82,8 @@ pub fn managed(
         attributes: attributes(user, group, mode)?,
         makedirs,
         dir_mode: attributes(None, None, dir_mode)?.mode,
-        hidden_diff: hidden_diff(show_changes, !contents_pillar.is_null()),
+        hidden_diff: hidden_diff(show_changes.or(show_diff), !contents_pillar.is_null()),
+        new_file_diff,
         backup: backup.is_truthy(),
         check: check_cmd.filter(|command| !command.is_empty()).map(check),
     };

@@ -26,6 +26,8 @@ pub struct Placement<'a> {
     pub dir_mode: Option<u32>,
     /// What stands in the diff's place.
     pub hidden_diff: Option<&'a str>,
+    /// Whether a new file has a diff too.
+    pub new_file_diff: bool,
     pub backup: bool,
     pub check: Option<Check<'a>>,
 }
@@ -53,11 +55,16 @@ impl Placement<'_> {
         found: Option<&Metadata>,
         content: &Content,
     ) -> Result<Outcome> {
-        let changes = match found {
+        let mut changes = match found {
             Some(found) => self.update(path, found, content)?,
             None if self.test => map! { "newfile" => path },
             None => self.create(path, content)?,
         };
+        if found.is_none() && self.new_file_diff && !matches!(content, Content::Any) {
+            let diff = self.hidden_diff.map_or_else(|| content.diff(None), |it| Ok(it.into()))?;
+            changes.shift_remove("newfile");
+            changes.extend(map! { "diff" => diff });
+        }
         Ok(match (self.test, changes.is_empty()) {
             (true, true) => Outcome::unchanged(format!("The file {path} is in the correct state")),
             (true, false) => {
@@ -99,7 +106,7 @@ impl Placement<'_> {
             _ if is_link => Some("Replace symbolic link with regular file".to_owned()),
             _ if content.is_in(path, found)? => None,
             Some(notice) => Some(notice.to_owned()),
-            None => Some(content.diff(path, found)?),
+            None => Some(content.diff(Some((path, found)))?),
         };
         let mut changes = Map::from_iter(diff.map(|diff| ("diff".into(), diff.into())));
         let needs_writing = !changes.is_empty();

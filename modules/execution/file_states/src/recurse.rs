@@ -45,7 +45,11 @@ pub fn recurse(
     #[default(false)] merge: bool,
     show_changes: Option<bool>,
     _makedirs: Option<bool>,
+    #[default(false)] keep_symlinks: bool,
+    _force_symlinks: Option<bool>,
+    _sym_mode: Option<&str>,
 ) -> Result<Outcome> {
+    ensure!(!keep_symlinks, "Salt has keep_symlinks: True, but Brine copies what a link leads to");
     let root = absolute(name)?;
     let folders = attributes(user, group, dir_mode)?;
     let (file_mode, keeps_mode) = mode_or_keep(file_mode);
@@ -56,7 +60,7 @@ pub fn recurse(
         dir_mode: folders.mode,
         hidden_diff: hidden_diff(show_changes, false),
         backup: backup.is_truthy(),
-        check: None,
+        ..Placement::default()
     };
     let template = Template::new(template, defaults, context, &run)?;
     let copier = Copier { placement, template, keeps_mode };

@@ -60,6 +60,7 @@ pub fn serialize(
         attributes: attributes(user, group, mode)?,
         makedirs,
         dir_mode: None,
+        new_file_diff: false,
         hidden_diff: hidden_diff(show_changes, !dataset_pillar.is_null()),
         backup: backup.is_truthy(),
         check: check_cmd.map(|command| Check { command, folder: tmp_dir, extension: tmp_ext }),
@@ -108,6 +109,7 @@ impl Format {
             "json" => true,
             other => bail!("Brine has the serializers yaml and json, not {other}"),
         };
+        let allow_unicode = allow_unicode || is_json;
         let (mut style, mut explicit_start) = (Style { allow_unicode, ..Style::default() }, false);
         for options in items(options) {
             for (key, value) in options.as_map().context("serializer_opts must list mappings")? {

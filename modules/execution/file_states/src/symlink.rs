@@ -45,14 +45,20 @@ pub fn symlink(
 
     let obstacle = found.as_ref().filter(|_| link.is_none()).map(|found| found.kind);
     let is_folder = obstacle == Some(FileKind::Directory);
-    ensure!(
-        obstacle.is_none() || force || backupname.is_some() || (atomic && !is_folder),
-        "{} exists where the symlink {path} should be",
-        if is_folder { "Directory" } else { "File" }
-    );
+    let may_replace = obstacle.is_none() || force || backupname.is_some() || (atomic && !is_folder);
     if run.test {
-        return Ok(forecast(&path, target, found.as_ref()));
+        ensure!(
+            may_replace,
+            "File or directory exists where the symlink {path} should be. Did you mean to use force?"
+        );
+        let mut outcome = forecast(&path, target, found.as_ref());
+        if makedirs && probe(&dirname(&path), true)?.is_none() {
+            outcome.comment += &format!("\n{} will be created", dirname(&path));
+        }
+        return Ok(outcome);
     }
+    let kind = if is_folder { "Directory" } else { "File" };
+    ensure!(may_replace, "{kind} exists where the symlink {path} should be");
     check_owners(&wanted)?;
     let has_parent = provide_parent(&path, makedirs, &wanted)?;
     ensure!(has_parent, "Directory {} for symlink is not present", dirname(&path));

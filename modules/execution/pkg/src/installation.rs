@@ -64,7 +64,10 @@ impl Installation<'_> {
         }
         let mut outcome = if targets.is_empty() {
             let versions = if has_versions { " and are at the desired version" } else { "" };
-            Outcome::unchanged(format!("All specified packages are already installed{versions}"))
+            let stop = if self.hold.is_some() { "." } else { "" };
+            Outcome::unchanged(format!(
+                "All specified packages are already installed{versions}{stop}"
+            ))
         } else if self.run.test {
             let comment = format!(
                 "The following packages would be installed/updated: {}",

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use brine_sdk::{Context, Result, ensure, files};
+use brine_sdk::{Context, Result, bail, files};
 
 use crate::plan::Plan;
 
@@ -10,23 +10,32 @@ const BEGINNING: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 
 /// apt reads a file ending in `.asc` as text, and any other as binary.
 pub fn provide(plan: &mut Plan, path: &str, key: Vec<u8>) -> Result<()> {
-    let text = str::from_utf8(&key).ok().filter(|text| text.contains(BEGINNING));
-    let content = match text {
-        Some(_) if path.ends_with(".asc") => key,
-        Some(text) => dearmor(text)?,
-        None => {
-            // Every OpenPGP packet starts so, and no web page does.
-            let is_packet =
-                key.first().is_some_and(|tag| tag & 0x80 != 0) && str::from_utf8(&key).is_err();
-            ensure!(is_packet, "the key is no OpenPGP key");
-            ensure!(!path.ends_with(".asc"), "the key is binary, so its file must end in .gpg");
-            key
-        }
+    let is_text = str::from_utf8(&key).is_ok();
+    let packets = packets_of(key.clone())?;
+    let content = match path.ends_with(".asc") {
+        true if is_text => key,
+        true => armor(&packets).into(),
+        false => packets,
     };
     if !files::exists(path)? || files::read(path)? != content {
         plan.write(path, content);
     }
     Ok(())
+}
+
+/// Of keys in either form.
+pub fn packets_of(keys: Vec<u8>) -> Result<Vec<u8>> {
+    match str::from_utf8(&keys) {
+        Ok(text) if text.contains(BEGINNING) => dearmor(text),
+        // Every OpenPGP packet starts so, and no web page does.
+        Err(_) if keys[0] & 0x80 != 0 => Ok(keys),
+        _ => bail!("the key is no OpenPGP key"),
+    }
+}
+
+fn armor(packets: &[u8]) -> String {
+    let lines = String::from_iter(packets.chunks(48).map(|chunk| BASE64.encode(chunk) + "\n"));
+    format!("{BEGINNING}\n\n{lines}{}\n", BEGINNING.replace("BEGIN", "END"))
 }
 
 fn dearmor(text: &str) -> Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 mod apt;
 mod keyring;
+mod keyserver;
 mod plan;
 mod yum;
 
@@ -21,7 +22,7 @@ mod pkgrepo {
     use brine_sdk::{Context, Map, Result, Value, ensure, grains, map};
 
     use crate::plan::Plan;
-    use crate::{apt, keyring, yum};
+    use crate::{apt, keyring, keyserver, yum};
 
     /// Keep a repository. For apt, `name` is its line, such as `deb https://example.com/apt stable
     /// main`, and its key goes where `signed-by` says. For dnf, `name` is its id.
@@ -42,6 +43,8 @@ mod pkgrepo {
         signedby: Option<&str>,
         #[default(None)] key_url: &Value,
         key_text: Option<&str>,
+        #[default(None)] keyid: &Value,
+        keyserver: Option<&str>,
         #[default(true)] allow_insecure_key: bool,
         _aptkey: Option<bool>,
         #[default(None)] comments: &Value,
@@ -62,6 +65,8 @@ mod pkgrepo {
         sslcacert: Option<&str>,
         sslclientcert: Option<&str>,
         sslclientkey: Option<&str>,
+        #[default(None)] enabled_metadata: Value,
+        _gpgautoimport: Option<bool>,
     ) -> Result<Outcome> {
         ensure!(enabled.and(disabled).is_none(), "Only one of enabled/disabled is allowed");
         let is_enabled = enabled.unwrap_or(disabled != Some(true));
@@ -71,7 +76,12 @@ mod pkgrepo {
             entry.is_enabled &= is_enabled;
             entry.amend(dist, comps, architectures, signedby, &comments)?;
             let mut plan = entry.provide(file, clean_file)?;
-            if let Some(key) = key(key_url, key_text, allow_insecure_key, &run)? {
+            let mut key = key(key_url, key_text, allow_insecure_key, &run)?;
+            if key.is_none() && keyid.is_truthy() {
+                let server = keyserver.context("keyid needs keyserver")?;
+                key = Some(keyserver::keys(&texts(keyid), server, &entry.keyring())?);
+            }
+            if let Some(key) = key {
                 keyring::provide(&mut plan, &entry.keyring(), key)?;
             }
             plan
@@ -85,6 +95,7 @@ mod pkgrepo {
                 "module_hotfixes" => module_hotfixes, "skip_if_unavailable" => skip_if_unavailable,
                 "sslverify" => sslverify, "sslcacert" => sslcacert,
                 "sslclientcert" => sslclientcert, "sslclientkey" => sslclientkey,
+                "enabled_metadata" => enabled_metadata,
             };
             yum::provide(name, &options, &comments, file, clean_file)?
         };
@@ -110,12 +121,16 @@ mod pkgrepo {
 
     /// Keep a repository, named as for `managed`, out of every file. A file goes with its last one.
     #[function(state)]
-    pub fn absent(name: &str, run: Run) -> Result<Outcome> {
+    pub fn absent(name: &str, run: Run, keyid: Option<&str>) -> Result<Outcome> {
         let is_apt = is_apt()?;
         let plan = if is_apt { apt::Entry::given(name)?.remove()? } else { yum::remove(name)? };
         if plan.is_empty() {
             return Ok(Outcome::unchanged(format!("Package repo {name} is absent")));
         }
+        ensure!(
+            keyid.is_none(),
+            "Salt has keyid, but Brine removes no key; use file.absent on its keyring"
+        );
         if run.test {
             return Ok(Outcome::would_change(
                 format!("Package repo '{name}' will be removed."),

@@ -1,0 +1,1 @@
+printf '#!/bin/sh\necho "$# $1 {{ word }}"\n' > files/script.sh

@@ -1,0 +1,11 @@
+show() { printf '%s: ' "$1"; { eval "$2" || true; } 2>&1 | tr '\n\t' '| '; echo; }
+show users 'grep :580 /etc/passwd'
+show groups 'grep :580 /etc/group'
+show shadow 'getent shadow bob cy | cut -d: -f1,2,4-'
+show homes 'ls -d /home/cy /home/gone /var/lib/svc 2> /dev/null'
+show owners 'find w /home/ann/.ssh -printf "%p %u %g %m\n" | LC_ALL=C sort'
+show keys 'cat /home/ann/.ssh/* /home/bob/.ssh/* /home/keyed/.ssh/*'
+show crontabs 'crontab -u ann -l; crontab -u bob -l'
+show hosts 'cat /etc/hosts'
+show sysctl 'cd /proc/sys/net/ipv4; cat ip_default_ttl ip_local_port_range; cd /etc/sysctl.d; cat 99-salt.conf ports.conf'
+show units 'cd /run/units; echo *.*; grep . *'
