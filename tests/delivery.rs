@@ -77,6 +77,33 @@ fn a_job_waits_for_an_absent_minion_until_its_ttl_and_no_longer() {
 }
 
 #[test]
+#[ignore = "needs root, to shift a clock in a namespace"]
+fn a_ttl_holds_whatever_the_minions_clock_says() {
+    let fleet = Fleet::new();
+    let _master = fleet.master("auto_accept: True");
+    fleet.configure_minion("web1", "");
+    let boot = |days: u32| {
+        let mut unshare = fleet.command("unshare");
+        unshare.args(["--time", &format!("--boottime={}", days * 86_400), "--kill-child"]);
+        Daemon::start(unshare.args([BRINE, "minion", "-c", "web1"]), fleet.path("web1/log"))
+    };
+    let mut minion = boot(10);
+    for days in [20, 0] {
+        fleet.await_minion("web1");
+        drop(minion);
+        eventually("web1 to be missed", || !fleet.is_connected("web1"));
+        let [late, held] = [("late", "0.2"), ("held", "1h")].map(|(word, ttl)| {
+            let note = format!("echo {word} >> {}", fleet.at("runs"));
+            fleet.start_job(&["web1", "cmd.run", &note, "-t", "0.1", "--ttl", ttl])
+        });
+        fleet.await_state(&late, "web1", "not delivered");
+        minion = boot(days);
+        fleet.await_state(&held, "web1", "done");
+    }
+    assert_eq!(fleet.read("runs"), "held\nheld\n");
+}
+
+#[test]
 fn a_frozen_minion_refuses_the_job_that_expired_meanwhile() {
     let (fleet, _master, [minion]) = Fleet::of(["web1"]);
     fleet.result("web1", &["cmd.run", "true"]);

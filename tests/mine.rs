@@ -99,8 +99,8 @@ fn entries_have_an_age_outlast_a_restart_and_go_with_the_key() {
 
     drop(db1);
     master.stop(Signal::SIGKILL);
-    let without_master = fleet.call(&["mine.get", "*", "rack"]);
-    without_master.exits(1).says("no master");
+    fleet.call(&["mine.get", "*", "rack"]).exits(1).says("needs a master");
+    fleet.brine(&["call", "-c", "web1", "mine.get", "*", "rack"]).exits(1).says("no session");
     let _master = fleet.master("");
     eventually("an entry to age", || {
         runner(&fleet, &["mine.age"])["db1"]["rack"].as_u64() > Some(0)

@@ -13,8 +13,9 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::harness::guests::GREETER;
+use crate::harness::relay::Relay;
 use crate::harness::stand_in::job;
-use crate::harness::{Fleet, PATIENCE, checkout, eventually, from_venv, run};
+use crate::harness::{Fleet, PATIENCE, REQUEST_PORT, checkout, eventually, from_venv, run};
 use peers::{Scripted, Watcher, event};
 
 #[test]
@@ -80,8 +81,24 @@ fn a_module_sends_events_and_the_runner_sifts_and_counts_them() {
     assert_eq!(events.first("myco/two")["a"], 1);
     fleet.brine(&["run", "event.send", "myco/two", "[1]"]).exits(1).says("must be a mapping");
     fleet.brine(&["web1", "event.send", "myco/x", "with_pillar=True"]).exits(1).says("refused");
-    fleet.call(&["event.send", "myco/x"]).exits(1).says("no master");
+    fleet.call(&["event.send", "myco/x"]).exits(1).says("needs a master");
     assert_eq!(events.all("*").len(), 3);
+}
+
+#[test]
+fn large_events_and_results_travel_compressed() {
+    let fleet = Fleet::new();
+    let _master = fleet.master("auto_accept: True");
+    let relay = Relay::to(fleet.port(REQUEST_PORT));
+    let _minion = fleet.minion("web1", &format!("master: {}", relay.address));
+    fleet.await_minion("web1");
+    let (events, text) = (Watcher::start(&fleet, &["large"]), "one line of a log ".repeat(6000));
+    let before = relay.to_master.seen().len();
+    fleet.result("web1", &["event.fire_master", &text, "large"]);
+    assert_eq!(events.first("large")["data"], text);
+    assert_eq!(fleet.result("web1", &["test.echo", &text]), text);
+    let sent = relay.to_master.seen().len() - before;
+    assert!(sent < text.len() / 4, "{sent} bytes for twice {}", text.len());
 }
 
 #[tokio::test]

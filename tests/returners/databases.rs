@@ -76,6 +76,8 @@ fn postgresql_takes_any_text_and_a_refusal_names_its_cause() {
     for (keywords, cause) in [
         (json!({"pass": "wrong"}), "password authentication failed"),
         (json!({"sslrootcert": "system"}), "TLS failed"),
+        (json!({"sslrootcert": postgres.stranger()}), "invalid peer certificate"),
+        (json!({"sslrootcert": "None", "sslmode": "prefer"}), "; before that, TLS failed"),
         (json!({"sslmode": "disable"}), "no encryption"),
         (json!({"sslcert": "/client.pem"}), "`sslcert` is not supported"),
         (json!({"port": "many"}), "`port` must be a number"),
@@ -94,7 +96,7 @@ fn redis_gets_salts_keys() {
     let options = format!(
         "redis.host: {}\nredis.port: {REDIS_PORT}\nredis.ssl_ca_certs: {}\nredis.password: {}\n",
         fleet.address,
-        fleet.at("cert.pem"),
+        fleet.at("own.pem"),
         json!(PASSWORD)
     );
     let master = format!("{options}redis.db: '2'\nevent_return: redis\nkeep_jobs_seconds: 3600");

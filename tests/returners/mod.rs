@@ -3,7 +3,7 @@
 mod databases;
 mod servers;
 
-use std::net::UdpSocket;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::net::UnixDatagram;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -113,6 +113,30 @@ fn records_outlast_an_outage_and_a_restart_and_one_bad_one_holds_up_no_other() {
     assert_eq!(backlog(&fleet, "http")["error"], "the webhook answered with status 503");
     let head = webhook.heads.lock()[0].clone();
     assert!(head.contains(&format!("authorization: bearer {SECRET}")) && head.contains("x-typed"));
+}
+
+#[test]
+fn a_sink_that_hangs_holds_up_no_job_and_no_other_sink() {
+    let fleet = Fleet::new();
+    let mute = TcpListener::bind(fleet.port(0)).unwrap();
+    let options = |file| {
+        let (address, file) = (mute.local_addr().unwrap(), fleet.at(file));
+        format!("http: {{url: 'http://{address}', timeout: 3600}}\nrawfile_json.filename: {file}")
+    };
+    let master = format!("event_return: [http, rawfile_json]\n{}", options("from-master"));
+    let minion = format!("process_count_max: 1\nreturn: http,rawfile_json\n{}", options("own"));
+    let _daemons = start(&fleet, &master, &minion, "");
+    fleet.result("web1", &["test.echo", "first"]);
+    mute.set_nonblocking(true).unwrap();
+    let mut unanswered = Vec::new();
+    eventually("both to call", || {
+        unanswered.extend(mute.accept());
+        unanswered.len() == 2
+    });
+    fleet.result("web1", &["cmd.run", "echo second"]);
+    await_line(&fleet, "own", |line| line["return"] == "second");
+    await_line(&fleet, "from-master", |line| line["data"]["return"] == "second");
+    assert_eq!(backlog(&fleet, "http")["error"], Value::Null, "the first delivery is still open");
 }
 
 #[test]

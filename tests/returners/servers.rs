@@ -96,7 +96,7 @@ impl Postgres {
         }
         let initdb = ["--no-sync", "--encoding=UTF8", "--no-locale", "--username=admin", "data"];
         run(postgres.command(postgres_program("initdb")).args(initdb), "").ok();
-        certify(&mut postgres.command("openssl"), fleet.address);
+        certify(&mut postgres.command("sh"), fleet.address);
         let rules = "local all admin trust\nhostssl all salt all scram-sha-256\n";
         std::fs::write(postgres.folder.path().join("data/pg_hba.conf"), rules).unwrap();
         postgres.resume();
@@ -110,11 +110,16 @@ impl Postgres {
 
     /// The options of a returner that can log in, but for the password.
     pub fn options(&self) -> String {
-        let (host, certificate) = (self.address, self.folder.path().join("cert.pem"));
+        let (host, certificate) = (self.address, self.folder.path().join("ca.pem"));
         format!(
             "returner.pgjsonb:\n  host: {host}\n  port: '{POSTGRES_PORT}'\n  sslmode: verify-full\n  sslrootcert: {}\n",
             certificate.display()
         )
+    }
+
+    /// A certificate that has nothing to do with the server's.
+    pub fn stranger(&self) -> PathBuf {
+        self.folder.path().join("own.pem")
     }
 
     pub fn stop(&mut self) {
@@ -162,13 +167,13 @@ impl Drop for Postgres {
 }
 
 impl Redis {
-    /// It takes only TLS, with the fleet's `cert.pem`, and [`PASSWORD`].
+    /// It takes only TLS, with the fleet's `own.pem`, and [`PASSWORD`].
     pub fn start(fleet: &Fleet) -> Self {
-        certify(&mut fleet.command("openssl"), fleet.address);
+        certify(&mut fleet.command("sh"), fleet.address);
         let mut command = fleet.command("redis-server");
         command.args(["--bind", &fleet.address.to_string(), "--port", "0", "--save", ""]);
         command.args(["--tls-port", REDIS_PORT, "--tls-auth-clients", "no"]);
-        command.args(["--tls-cert-file", "cert.pem", "--tls-key-file", "key.pem"]);
+        command.args(["--tls-cert-file", "own.pem", "--tls-key-file", "own.key"]);
         command.args(["--requirepass", PASSWORD]);
         let server = Daemon::start(&mut command, fleet.path("redis.log"));
         server.await_log("Ready to accept connections");
@@ -183,14 +188,17 @@ impl Redis {
     }
 }
 
-/// Makes `cert.pem` and `key.pem` in the command's folder.
-fn certify(openssl: &mut Command, address: Ipv4Addr) {
-    let request = format!(
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=sink \
-         -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{address} \
-         -keyout key.pem -out cert.pem"
+/// Makes, in the shell's folder: `ca.pem`; `cert.pem` and `key.pem`, which it vouches for; and
+/// `own.pem` and `own.key`, self-signed as in the servers' manuals.
+fn certify(shell: &mut Command, address: Ipv4Addr) {
+    let request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+    let script = format!(
+        "{request} -subj /CN=authority -keyout ca.key -out ca.pem
+         {request} -subj /CN=sink -CA ca.pem -CAkey ca.key -keyout key.pem -out cert.pem \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{address}
+         {request} -subj /CN=sink -keyout own.key -out own.pem"
     );
-    run(openssl.args(request.split_whitespace()), "").ok();
+    run(shell.args(["-ec", &script]), "").ok();
 }
 
 /// PostgreSQL does not run as root.

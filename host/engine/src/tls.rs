@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use crate::HostError;
 
@@ -34,10 +36,61 @@ pub fn provider() -> Arc<CryptoProvider> {
 }
 
 pub fn client(pem: Option<&str>) -> Result<Arc<ClientConfig>, HostError> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trusted_roots(pem)?);
+    let (trusted, mut roots) = (trusted_roots(pem)?, RootCertStore::empty());
+    roots.add_parsable_certificates(trusted.iter().cloned());
+    let authorities = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
+    let verifier = Verifier {
+        named: if pem.is_some() { trusted } else { Vec::new() },
+        authorities: authorities.map_err(HostError::invalid)?,
+    };
     let versions =
         ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-    let verifying = versions.map_err(HostError::invalid)?.with_root_certificates(roots);
-    Ok(Arc::new(verifying.with_no_client_auth()))
+    let builder = versions.map_err(HostError::invalid)?.dangerous();
+    Ok(Arc::new(builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth()))
+}
+
+/// Also takes a server that holds the very certificate that the user has named. The usual
+/// `openssl req -x509` marks one as an authority's, which no chain may end in.
+#[derive(Debug)]
+struct Verifier {
+    named: Vec<CertificateDer<'static>>,
+    authorities: Arc<WebPkiServerVerifier>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match self.named.iter().any(|named| named == certificate) {
+            true => Ok(ServerCertVerified::assertion()),
+            false => self.authorities.verify_server_cert(certificate, chain, name, ocsp, now),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.authorities.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.authorities.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.authorities.supported_verify_schemes()
+    }
 }

@@ -42,7 +42,7 @@ impl Returns {
         extra: Map,
     ) {
         let config = &self.runtime.platform.config;
-        if outcome.sensitive || !Self::are_wanted(config, &returners) {
+        if !Self::are_wanted(config, &returners) {
             return;
         }
         returners.names.extend_from_slice(&config.returners);
@@ -86,7 +86,11 @@ impl Host for Runtime {
     fn options(&self) -> BoxFuture<'_, Result<Vec<Arc<Value>>>> {
         Box::pin(async {
             let leader = self.leader().context("no master has sent the pillar yet")?;
-            Ok(vec![Runtime::options(self), self.pillar(leader).await?])
+            let pillar = match leader.last_good_pillar() {
+                Some(pillar) => pillar,
+                None => self.pillar(leader).await?,
+            };
+            Ok(vec![Runtime::options(self), pillar])
         })
     }
 

@@ -23,6 +23,7 @@ pub struct Upstream {
     pub reporting: Mutex<()>,
     /// In memory only. `None` until it is needed, and after it has failed to compile.
     pillar: Shared<Option<Arc<Value>>>,
+    last_good_pillar: Shared<Option<Arc<Value>>>,
     fetching_pillar: Mutex<()>,
     attached: AtomicBool,
 }
@@ -39,6 +40,7 @@ impl Upstream {
             outdated: Notify::new(),
             reporting: Mutex::default(),
             pillar: Shared::default(),
+            last_good_pillar: Shared::default(),
             fetching_pillar: Mutex::default(),
             attached: AtomicBool::default(),
         })
@@ -61,6 +63,11 @@ impl Upstream {
         self.pillar.lock().clone()
     }
 
+    /// For work that should go on while the pillar does not compile.
+    pub fn last_good_pillar(&self) -> Option<Arc<Value>> {
+        self.last_good_pillar.lock().clone()
+    }
+
     /// The next reader fetches it.
     pub fn forget_pillar(&self) {
         *self.pillar.lock() = None;
@@ -76,6 +83,7 @@ impl Upstream {
             Ok(Response::Pillar(pillar)) => {
                 let pillar = Arc::new(pillar.unpack()?);
                 *self.pillar.lock() = Some(pillar.clone());
+                *self.last_good_pillar.lock() = Some(pillar.clone());
                 Ok((pillar, true))
             }
             Ok(_) => Err(SourceError::Unexpected.into()),

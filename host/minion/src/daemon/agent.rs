@@ -16,6 +16,7 @@ use super::gate::Gate;
 use super::jobs::Jobs;
 use super::line::{FarEnd, Line, NearEnd};
 use super::sets::HeldSet;
+use super::tray::Tray;
 use super::{failover, unattended};
 use crate::journal::Journal;
 use crate::link::{Link, Retry, Route};
@@ -36,6 +37,7 @@ pub struct Station {
 pub struct Agent {
     near: NearEnd,
     lines: Vec<Line>,
+    tray: Arc<Tray>,
     _lock: File,
 }
 
@@ -81,7 +83,8 @@ impl Agent {
             Journal::open(state.join("journal"))?,
             Arc::new(Returns::new(runtime.clone(), &identity, state)),
         )?;
-        Ok(Self { near: NearEnd { runtime, identity, jobs }, lines, _lock: lock })
+        let tray = Arc::new(Tray::open(state.join("scheduled-results")));
+        Ok(Self { near: NearEnd { runtime, identity, jobs }, lines, tray, _lock: lock })
     }
 
     pub fn runtime(&self) -> &Arc<Runtime> {
@@ -98,7 +101,7 @@ impl Agent {
         tokio::select! {
             () = stopped => {}
             never = keep_connected(&mut self.lines, &self.near) => match never {},
-            never = unattended::serve(runtime, &jobs.returns) => match never {},
+            never = unattended::serve(runtime, &jobs.returns, &self.tray) => match never {},
             () = jobs.returns.deliver() => {}
         }
         jobs.abandon().await;

@@ -9,6 +9,7 @@ mod line;
 mod proxy;
 mod sets;
 mod swarm;
+mod tray;
 mod unattended;
 
 use anyhow::Result;

@@ -12,8 +12,8 @@ use brine_protocol::link::{OwnJob, Request};
 use brine_protocol::{Job, JobRecord, Outcome, Packed, Returners};
 use brine_value::{Value, map};
 use futures::future::BoxFuture;
-use tokio::sync::mpsc;
 
+use super::tray::Tray;
 use crate::execute::execute;
 use crate::library::Shelf;
 use crate::returns::Returns;
@@ -22,27 +22,20 @@ use crate::source::SourceError;
 use crate::timers::{Audience, Owner};
 use crate::upstream::Upstream;
 
-/// Scheduled results that wait in memory while no master is connected.
-const MAX_WAITING_RESULTS: usize = 100;
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 struct Unattended {
     runtime: Arc<Runtime>,
     returns: Arc<Returns>,
-    results: mpsc::Sender<Arc<OwnJob>>,
+    tray: Arc<Tray>,
 }
 
 /// Runs the identity's timers: once, however many masters it has.
-pub async fn serve(runtime: &Arc<Runtime>, returns: &Arc<Returns>) -> Infallible {
-    let (results, mut waiting) = mpsc::channel(MAX_WAITING_RESULTS);
-    let owner =
-        Arc::new(Unattended { runtime: runtime.clone(), returns: returns.clone(), results });
-    let hand_in = async {
-        while let Some(job) = waiting.recv().await {
-            Box::pin(owner.hand_in(job)).await;
-        }
-    };
+pub async fn serve(runtime: &Arc<Runtime>, returns: &Arc<Returns>, tray: &Arc<Tray>) -> Infallible {
+    let (returns, tray) = (returns.clone(), tray.clone());
+    let owner = Arc::new(Unattended { runtime: runtime.clone(), returns, tray });
     if let Some(timers) = &runtime.timers {
-        tokio::join!(timers.run(owner.clone()), hand_in);
+        tokio::join!(timers.run(owner.clone()), owner.empty_tray());
     }
     pending().await
 }
@@ -61,18 +54,41 @@ impl Unattended {
         }
     }
 
+    async fn empty_tray(&self) -> Infallible {
+        let mut last_refusal = String::new();
+        loop {
+            let ticket = self.tray.take().await;
+            let handed = match ticket.read().await {
+                Ok(job) => Box::pin(self.hand_in(job)).await,
+                Err(error) => {
+                    tracing::error!("Dropped a scheduled result that cannot be read: {error}");
+                    Ok(())
+                }
+            };
+            let Err(refusal) = handed.map_err(|error| error.to_string()) else {
+                ticket.discard();
+                continue;
+            };
+            if refusal != last_refusal {
+                tracing::warn!("A scheduled result is not stored yet: {refusal}");
+                last_refusal = refusal;
+            }
+            self.tray.put_back(ticket);
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
     /// To the first master that is connected, whenever one is.
-    async fn hand_in(&self, job: Arc<OwnJob>) {
+    async fn hand_in(&self, job: Arc<OwnJob>) -> Result<(), SourceError> {
         loop {
             let (leader, _) = self.leader().await;
             if !leader.is_attached() {
-                tokio::time::sleep(Duration::from_secs(1)).await;
+                tokio::time::sleep(RETRY_PAUSE).await;
                 continue;
             }
             match leader.source.ask(Request::OwnJob(job.clone())).await {
                 Err(SourceError::Unreachable) => {}
-                Err(error) => return tracing::warn!("A scheduled result is not stored: {error}"),
-                Ok(_) => return,
+                answer => return answer.map(drop),
             }
         }
     }
@@ -99,7 +115,6 @@ impl Owner for Unattended {
     fn execute(&self, job: Job) -> BoxFuture<'_, Outcome> {
         Box::pin(async move {
             let (leader, shelf) = self.leader().await;
-
             execute(&self.runtime, &leader, shelf, &job).await
         })
     }
@@ -114,12 +129,9 @@ impl Owner for Unattended {
             self.returns
                 .queue(&record, returners, &outcome, map! { "schedule" => &to.schedule })
                 .await;
-            let schedule = Some(to.schedule);
-            let job = || Arc::new(OwnJob { record, schedule, outcome: outcome.storable() });
-            if to.master && self.results.try_send(job()).is_err() {
-                tracing::warn!(
-                    "A scheduled result is dropped: {MAX_WAITING_RESULTS} wait for a master already"
-                );
+            if to.master {
+                let (schedule, outcome) = (Some(to.schedule), outcome.storable());
+                self.tray.add(OwnJob { record, schedule, outcome }).await;
             }
         })
     }

@@ -23,9 +23,12 @@ pub struct Client {
 
 impl Client {
     pub fn connect(options: &Options) -> Result<Self> {
-        let connection = login::dial(options)?;
+        let (connection, without_tls) = login::dial(options)?;
         let mut client = Self { connection, unsent: BytesMut::new(), unread: BytesMut::new() };
-        login::log_in(&mut client, options)?;
+        login::log_in(&mut client, options).map_err(|refusal| match without_tls {
+            Some(cause) => Error::msg(format!("{refusal}; before that, {cause}")),
+            None => refusal,
+        })?;
         client.await_ready()?;
         Ok(client)
     }

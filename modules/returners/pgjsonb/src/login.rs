@@ -1,7 +1,7 @@
 //! TLS, and proving the password.
 
 use brine_sdk::sockets::{self, Connection};
-use brine_sdk::{Context, Result, bail, ensure};
+use brine_sdk::{Context, Error, Result, bail, ensure};
 use brine_sink::Options;
 use bytes::BytesMut;
 use postgres_protocol::authentication::md5_hash;
@@ -11,8 +11,8 @@ use postgres_protocol::message::frontend;
 
 use crate::client::Client;
 
-/// Wherever TLS is used, the certificate's chain and name are verified.
-pub fn dial(options: &Options) -> Result<Connection> {
+/// Wherever TLS is used, the certificate is verified. Also returns why TLS was given up, if it was.
+pub fn dial(options: &Options) -> Result<(Connection, Option<Error>)> {
     options.refuse(&["sslcert", "sslkey", "sslcrl"])?;
     let (host, port) = (options.text_or("host", "localhost")?, options.number("port", 5432)?);
     ensure!(!host.starts_with('/'), "the option `host` must be a name or address, not a socket");
@@ -23,7 +23,7 @@ pub fn dial(options: &Options) -> Result<Connection> {
         _ => options.certificates("sslrootcert")?,
     };
     let is_required = match &*options.text_or("sslmode", "prefer")? {
-        "disable" => return plain(),
+        "disable" => return Ok((plain()?, None)),
         "allow" | "prefer" => options.get("sslrootcert").is_some(),
         "require" | "verify-ca" | "verify-full" => true,
         _ => bail!("the option `sslmode` must be disable, prefer, require or verify-full"),
@@ -33,13 +33,16 @@ pub fn dial(options: &Options) -> Result<Connection> {
     connection.send(&request)?;
     // One byte only: whatever followed it would not have come through TLS.
     match &connection.receive(1)?[..] {
-        b"S" => match connection.start_tls(trusted.as_deref()) {
-            Ok(()) => Ok(connection),
-            Err(_) if !is_required => plain(),
-            Err(error) => Err(error).context("TLS failed (`sslrootcert` names whom to trust)"),
-        },
+        b"S" => {
+            let started = connection.start_tls(trusted.as_deref());
+            match started.context("TLS failed (`sslrootcert` names whom to trust)") {
+                Ok(()) => Ok((connection, None)),
+                Err(error) if is_required => Err(error),
+                Err(error) => Ok((plain()?, Some(error))),
+            }
+        }
         b"N" if is_required => bail!("PostgreSQL offers no TLS, which the options require"),
-        b"N" => Ok(connection),
+        b"N" => Ok((connection, None)),
         _ => bail!("the server is not PostgreSQL, or is turning connections away"),
     }
 }
