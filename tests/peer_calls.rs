@@ -8,7 +8,7 @@ use brine_target::{Expression, Kind};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::events::peers::Scripted;
+use crate::harness::scripted::Scripted;
 use crate::harness::{Daemon, Fleet, PATIENCE, eventually};
 
 /// A call that ended at its timeout, and not at the last answer, would outlast the test's patience.

@@ -7,9 +7,9 @@ use fancy_regex::{Regex, escape};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
+use crate::events::peers::Watcher;
 use crate::harness::guests::{GREETER, contains, second_greeter};
 use crate::harness::{BRINE, Daemon, Fleet, Ran, checkout, kept, run};
-use crate::schedules::Bus;
 
 const NO_MATCH: &str = "No devices matched your target.";
 const FAILED: &str = "ERROR: Minions returned with non-zero exit code\n";
@@ -254,10 +254,10 @@ fn a_running_master_lends_its_proxies_and_its_event_bus() {
     assert_eq!(results(&fleet, "edge* config.get marker own --use-proxy -b 1 --test-ping"), both);
     assert_eq!(results(&fleet, "edge1 config.get marker own"), json!({"edge1": "own"}));
 
-    let bus = Bus::follow(&fleet);
+    let bus = Watcher::start(&fleet, &[]);
     assert_eq!(results(&fleet, "edge2 pillar.get login --events"), json!({"edge2": "m4rker"}));
-    assert_eq!(bus.await_event("proxy/runner/*/new")["minions"], json!(["edge2"]));
-    assert_eq!(bus.await_event("proxy/runner/*/ret/edge2")["success"], true);
-    assert_eq!(bus.await_event("proxy/runner/*/summary")["retcode"], 0);
-    assert!(!bus.text().contains("m4rker"));
+    assert_eq!(bus.first("proxy/runner/*/new")["minions"], json!(["edge2"]));
+    assert_eq!(bus.first("proxy/runner/*/ret/edge2")["success"], true);
+    assert_eq!(bus.first("proxy/runner/*/summary")["retcode"], 0);
+    assert!(!bus.0.log().contains("m4rker"));
 }

@@ -11,9 +11,10 @@ use brine_value::map;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::events::peers::{Scripted, Watcher, event};
+use crate::events::peers::{Watcher, event};
 use crate::harness::client::Client;
 use crate::harness::guests::{GREETER, second_greeter};
+use crate::harness::scripted::Scripted;
 use crate::harness::{BRINE, Daemon, Fleet, eventually, run};
 
 const ORDERS: &str = "auto_accept: True\norder_masters: True\n";

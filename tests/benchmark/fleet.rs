@@ -3,12 +3,16 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use brine_protocol::link::Request;
 use brine_protocol::operator::{ListMinions, Preview};
+use brine_registry::Digest;
 use brine_target::{Expression, Kind};
+use brine_value::Value;
 use nix::sys::signal::Signal;
 
 use crate::harness::client::Client;
 use crate::harness::guests::GREETER;
+use crate::harness::scripted::Scripted;
 use crate::harness::{Daemon, Fleet, PATIENCE, kept};
 use crate::samples::Samples;
 use crate::{plot, usage};
@@ -19,6 +23,9 @@ const SIZES: [usize; 3] = [100, 1000, 9000];
 const SWARMS: [&str; 2] = ["a", "b"];
 
 const MASTER: &str = "auto_accept: True\nlog_level: warning";
+
+const MODULE_BYTES: usize = 200_000;
+const HERD: usize = 1000;
 
 /// Two heartbeats.
 const IDLE_TIME: Duration = Duration::from_secs(30);
@@ -113,23 +120,39 @@ fn report_idle(master: &Daemon, size: usize, empty_megabytes: f64) {
     );
 }
 
-/// A swarm fetches a module once for all its minions, so here each of them asks for it.
 fn push_module(fleet: &Fleet, master: &Daemon, size: usize) {
-    let module = padded(GREETER, 200_000);
-    std::fs::write(format!("/proc/{}/clear_refs", master.pid()), "5").unwrap();
-    let (before, started) = (master.megabytes("VmRSS"), Instant::now());
+    let module = padded(GREETER, MODULE_BYTES);
+    let started = Instant::now();
     fleet.push(&module, &[]).ok();
     assert_eq!(fleet.brine(&["*", "greeter.hello"]).ok().stdout.matches("Hello").count(), size);
-    let growth = master.megabytes("VmHWM") - before;
-    println!(
-        "a new module, pushed and run: {:.2?}; the master grew by {growth:.1} MB",
-        started.elapsed()
-    );
+    println!("a new module, pushed and run: {:.2?}", started.elapsed());
+    if size == HERD {
+        fetch_at_once(fleet, master, Digest::of(&module));
+    }
+}
+
+/// A swarm fetches a module once for all its minions, so here each asks in a session of its own.
+#[tokio::main(flavor = "current_thread")]
+async fn fetch_at_once(fleet: &Fleet, master: &Daemon, digest: Digest) {
+    let mut herd = Vec::new();
+    for number in 0..HERD {
+        herd.push(Scripted::connect(fleet, &format!("herd{number}")).await);
+    }
+    std::fs::write(format!("/proc/{}/clear_refs", master.pid()), "5").unwrap();
+    let (before, started) = (master.megabytes("VmRSS"), Instant::now());
+    let asked = herd.iter_mut().map(|it| it.ask(Request::ModuleChunk { digest, offset: 0 }));
+    for length in futures::future::join_all(asked).await {
+        assert_eq!(length.unwrap(), Value::Int(MODULE_BYTES as i128));
+    }
+    let (time, growth) = (started.elapsed(), master.megabytes("VmHWM") - before);
+    println!("{HERD} fetch it at once: {time:.2?}; the master grew by {growth:.1} MB");
+    fleet.brine(&["key", "-d", "herd*", "-y"]).ok();
 }
 
 /// With a custom section of random bytes, which do not shrink on the wire.
 fn padded(component: &[u8], size: usize) -> Vec<u8> {
-    let mut section = vec![0; size - component.len()];
+    // Its kind and its length take five bytes, and its name is empty.
+    let mut section = vec![0; size - component.len() - 5];
     fastrand::fill(&mut section[1..]);
     let length = [0, 7, 14].map(|shift| (section.len() >> shift) as u8 & 0x7f | 0x80);
     [component, &[0], &length, &[0], &section].concat()

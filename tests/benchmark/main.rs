@@ -12,8 +12,8 @@ mod recovery;
 mod samples;
 mod soak;
 mod sproxy;
-mod usage;
 mod states;
+mod usage;
 
 use std::time::{Duration, Instant};
 

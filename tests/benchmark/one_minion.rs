@@ -22,6 +22,10 @@ pub fn run() {
     fleet.await_minion("web1");
     fleet.result("web1", &["test.ping"]);
     println!("a new minion's first answer: {:.2?}", started.elapsed());
+    let file = format!("{}:\n  file.managed: [contents: {{{{ grains.id }}}}]", fleet.at("first"));
+    fleet.write("master/srv/salt/first.sls", file);
+    fleet.brine(&["web1", "state.apply", "first"]).ok().says("Succeeded: 1 (changed=1)");
+    println!("its first state.apply: {:.1?}", started.elapsed());
     let is_ready = |status: &str| status.lines().skip(1).all(|line| line.ends_with("ready"));
     eventually("all modules to be ready", || {
         is_ready(&fleet.brine(&["module", "status"]).ok().stdout)

@@ -14,9 +14,10 @@ use serde_json::json;
 
 use crate::harness::guests::GREETER;
 use crate::harness::relay::Relay;
+use crate::harness::scripted::Scripted;
 use crate::harness::stand_in::job;
 use crate::harness::{Fleet, PATIENCE, REQUEST_PORT, checkout, eventually, from_venv, run};
-use peers::{Scripted, Watcher, event};
+use peers::{Watcher, event};
 
 #[test]
 fn keys_minions_jobs_and_the_registry_have_salts_events() {

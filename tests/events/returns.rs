@@ -3,8 +3,9 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::peers::{Scripted, Watcher, event};
+use super::peers::{Watcher, event};
 use crate::harness::guests::contains;
+use crate::harness::scripted::Scripted;
 use crate::harness::{Fleet, eventually};
 
 fn to_file(fleet: &Fleet, name: &str) -> String {

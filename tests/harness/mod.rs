@@ -6,6 +6,7 @@ mod machine;
 mod process;
 pub mod relay;
 mod salt;
+pub mod scripted;
 pub mod stand_in;
 
 use std::fs;

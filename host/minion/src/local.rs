@@ -66,7 +66,9 @@ impl Local {
             Request::Files(request) => request.answer_from(&self.stock.files)?,
             Request::FileSettings => Response::Value(Packed::new(&self.stock.file_settings)),
             // Templates ask in passing, and must render here too.
-            Request::MineGet { .. } => Response::Value(Packed::new(&Value::Map(Default::default()))),
+            Request::MineGet { .. } => {
+                Response::Value(Packed::new(&Value::Map(Default::default())))
+            }
             _ => bail!("this needs a master, and the command runs without one"),
         })
     }

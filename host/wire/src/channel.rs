@@ -58,6 +58,11 @@ impl<T: Transport> Channel<T> {
         self.fill_window()
     }
 
+    /// Whether the peer has every large message that was sent.
+    pub fn is_drained(&self) -> bool {
+        self.unacknowledged == 0
+    }
+
     /// The next message, or `None` for a record that is only a sign of life: a part of a message,
     /// or a message of a kind that this version lacks. Safe to cancel.
     pub async fn receive<M: DeserializeOwned>(&mut self) -> Result<Option<M>, Error> {

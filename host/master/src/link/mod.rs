@@ -1,5 +1,6 @@
 //! The two ports: from a stranger's first byte to a minion's session.
 
+mod bulk;
 mod clock;
 mod orders;
 mod publisher;
@@ -21,6 +22,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+pub use bulk::Turns;
 pub use session::Session;
 
 use crate::Master;

@@ -21,6 +21,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::bulk::Turn;
 use super::clock::MinionClock;
 use super::publisher::{self, Outlet};
 use super::questions::Questions;
@@ -124,15 +125,23 @@ async fn converse(
     let patience = master.config.heartbeat_interval * MISSED_HEARTBEATS;
     let mut heard = Instant::now();
     let mut answers = JoinSet::new();
+    let mut turn: Option<Turn> = None;
     loop {
+        turn = turn.filter(|_| !channel.is_drained());
+        let alarm = turn.as_ref().map_or(heard + patience, |turn| turn.ends);
         let message = tokio::select! {
             biased;
             Some(answer) = answers.join_next() => {
-                channel.send(&answer?)?;
+                let (answer, its_turn): (ToMinion, Option<Turn>) = answer?;
+                channel.send(&answer)?;
+                turn = its_turn.or(turn);
                 continue;
             }
             message = channel.receive() => message?,
-            () = sleep_until(heard + patience) => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
+            () = sleep_until(alarm) => match turn.take() {
+                Some(_) => continue,
+                None => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
+            },
         };
         heard = Instant::now();
         match message {
@@ -164,8 +173,9 @@ async fn converse(
                 ensure!(answers.len() < 2 * MAX_OPEN_REQUESTS, "it has too many requests open");
                 let (master, session) = (master.clone(), session.clone());
                 answers.spawn(async move {
+                    let turn = master.chunk_turns.take_for(&request).await;
                     let answer = super::requests::answer(&master, &session, request).await;
-                    ToMinion::Response(number, answer.map_err(|error| format!("{error:#}")))
+                    (ToMinion::Response(number, answer.map_err(|error| format!("{error:#}"))), turn)
                 });
             }
         }
