@@ -23,6 +23,7 @@ fn simulate(lab: &Lab, model: &str, host_option: &str) -> (Daemon, String) {
     let address = unused_address();
     let mut command = lab.fleet.command(&*SIMULATOR);
     command.args([&address.to_string(), "root", PASSWORD, model]).env("TMPDIR", lab.fleet.root());
+    command.arg(checkout().join("tests/devices/device.pem"));
     let simulator = Daemon::start(&mut command, lab.fleet.path("simulator.log"));
     simulator.await_log("fingerprint ");
     let pin = simulator.log().split_once("fingerprint ").unwrap().1[..64].to_owned();
@@ -59,7 +60,7 @@ fn a_host_is_read_powered_and_maintained() {
     power("powered-off").ok().says("is now poweredOff");
     assert_eq!(states(), ["poweredOn", "poweredOff"]);
     power("powered-off").ok().says("is already poweredOff");
-    power("suspend").exits(1).says("the device refused");
+    power("reset").exits(1).says("the device refused");
     power("powered-on").ok();
     power("reset").ok();
     assert_eq!(states(), ["poweredOn", "poweredOn"]);

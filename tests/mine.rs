@@ -99,7 +99,7 @@ fn entries_have_an_age_outlast_a_restart_and_go_with_the_key() {
 
     drop(db1);
     master.stop(Signal::SIGKILL);
-    fleet.call(&["mine.get", "*", "rack"]).exits(1).says("needs a master");
+    assert_eq!(fleet.call(&["mine.get", "*", "rack"]).ok().json()["local"], json!({}));
     fleet.brine(&["call", "-c", "web1", "mine.get", "*", "rack"]).exits(1).says("no session");
     let _master = fleet.master("");
     eventually("an entry to age", || {

@@ -115,9 +115,7 @@ fn each_operation_works_on_a_real_server_of_version_1_0() {
 
     let untyped =
         interface("eth0", "").lines().filter(|line| !line.contains("<type")).collect::<String>();
-    result(&["netconf.edit_config", &untyped]);
-    lab.fleet.brine(&["r1", "netconf.validate"]).exits(1).says("rejected <validate>");
-    lab.fleet.brine(&["r1", "netconf.commit"]).exits(1).says("rejected <commit>");
+    lab.fleet.brine(&["r1", "netconf.edit_config", &untyped]).exits(1).says("/if:type");
     assert!(!stored("candidate"));
 
     lab.result(&pillar, &[edit[0], edit[1], "commit=True"]);

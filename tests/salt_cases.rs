@@ -88,6 +88,8 @@ const PLACEHOLDERS: &[(&str, &str)] = &[
     ("@PID@", r"\d+"),
     ("@DATETIME@", r"\d{4}, \w{3} \d\d \d\d:\d\d:\d\d\.\d{6}"),
     ("@TIME@", r"\d\d:\d\d:\d\d\.\d{6}"),
+    // Salt too gives a long run's time in seconds.
+    ("@MS@ ms", r" *[\d.]+ m?s"),
     ("@MS@", r" *[\d.]+"),
     ("@HINT@", "not delivered: .*"),
     ("@USAGE@", "Usage: salt .*"),

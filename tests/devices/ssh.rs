@@ -114,7 +114,7 @@ fn a_command_has_input_two_outputs_a_status_and_a_bound() {
     );
 
     let _master = lab.master();
-    lab.fleet.brine(&["module", "limit", "ssh", "output_mb=1"]).ok();
+    lab.fleet.brine(&["module", "limit", "ssh", "--output-mb", "1"]).ok();
     lab.refusal(&device, &["cmd.run", "flood"], "sent more than 1 MB");
 }
 

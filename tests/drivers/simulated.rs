@@ -44,7 +44,7 @@ fn salts_commands_reach_one_switch_through_a_proxy_and_another_without() {
     lab.configure_proxy();
     fleet.write(
         "master/proxy",
-        format!("{}\npidfile: {}", fleet.read("proxy/proxy"), fleet.at("pid")),
+        format!("{}\npidfile: {}", fleet.read("proxy/proxy"), fleet.at("proxy/pid")),
     );
     fleet.brine(&["links", "bin"]).ok();
     let typed = |program: &str, words: &[&str], input| {
@@ -52,8 +52,8 @@ fn salts_commands_reach_one_switch_through_a_proxy_and_another_without() {
     };
 
     typed("salt-proxy", &["--proxyid=base_lab_Leaf1", "-d"], "");
-    eventually("the proxy's pid", || fleet.read("pid").trim().parse::<i32>().is_ok());
-    let _proxy = Detached(Pid::from_raw(fleet.read("pid").trim().parse().unwrap()));
+    eventually("the proxy's pid", || fleet.read("proxy/pid").trim().parse::<i32>().is_ok());
+    let _proxy = Detached(Pid::from_raw(fleet.read("proxy/pid").trim().parse().unwrap()));
     eventually("its key", || typed("salt-key", &[], "").stdout.contains("base_lab_Leaf1"));
     typed("salt-key", &["-A"], "y\n");
     fleet.await_minion("base_lab_Leaf1");

@@ -93,7 +93,7 @@ fn large_events_and_results_travel_compressed() {
     let relay = Relay::to(fleet.port(REQUEST_PORT));
     let _minion = fleet.minion("web1", &format!("master: {}", relay.address));
     fleet.await_minion("web1");
-    let (events, text) = (Watcher::start(&fleet, &["large"]), "one line of a log ".repeat(6000));
+    let (events, text) = (Watcher::start(&fleet, &["large"]), "one line of a log;".repeat(6000));
     let before = relay.to_master.seen().len();
     fleet.result("web1", &["event.fire_master", &text, "large"]);
     assert_eq!(events.first("large")["data"], text);

@@ -43,7 +43,7 @@ fn a_target_that_never_answers_has_a_record_and_its_late_result_another() {
     assert_eq!(events.first(&format!("salt/job/{jid}/unanswered/web1"))["state"], "contact lost");
     fleet.write("go", "");
     web1.signal(Signal::SIGCONT);
-    eventually("the late result", || fleet.read("rows").contains("through\""));
+    eventually("the late result", || fleet.read("rows").contains("\"done\""));
     let rows = fleet.read("rows");
     let rows: Vec<_> = rows.lines().collect();
     let states = ["not delivered", "contact lost", "done"].map(|state| format!("\"{state}\""));

@@ -14,7 +14,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -228,9 +228,13 @@ impl Fleet {
 
 /// No other test, in this process or another, listens on it.
 pub fn own_address() -> Ipv4Addr {
-    static NEXT: AtomicU8 = AtomicU8::new(2);
-    let [.., high, low] = std::process::id().to_be_bytes();
-    Ipv4Addr::new(127, high.clamp(1, 254), low, NEXT.fetch_add(1, Ordering::Relaxed))
+    const EACH: u32 = 1 << 10;
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    let number = NEXT.fetch_add(1, Ordering::Relaxed);
+    assert!(number < EACH, "this process has used up its addresses");
+    // The first block has 127.0.0.1, and the last the broadcast address.
+    let block = 1 + std::process::id() % ((1 << 24) / EACH - 2);
+    Ipv4Addr::from_bits(127 << 24 | (block * EACH + number))
 }
 
 /// A folder that lasts from one run of the tests to the next.

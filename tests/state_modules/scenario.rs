@@ -143,7 +143,13 @@ impl Scenario {
             Ground::Folder(fleet) => fleet.command("env"),
             Ground::Machine(machine) => machine.enter(),
         };
-        command.env("SHELL", "/bin/sh").args(["sh", "-c", r#"umask 022; exec "$@""#, "sh"]);
+        // Salt goes through some sets in the order of their hashes.
+        command.env("PYTHONHASHSEED", "1").env("SHELL", "/bin/sh").args([
+            "sh",
+            "-c",
+            r#"umask 022; exec "$@""#,
+            "sh",
+        ]);
         command
     }
 

@@ -17,6 +17,7 @@ const SPARE_DESCRIPTORS: u64 = 256;
 /// Be many minions of this machine, to put a master under load. Each runs every job for real
 #[derive(Parser)]
 #[command(after_help = "Example: brine swarm -c etc --count 1000")]
+#[group(skip)]
 struct Arguments {
     /// How many
     #[arg(long)]

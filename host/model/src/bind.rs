@@ -104,27 +104,38 @@ impl Call {
     /// A word like `A=1` is positional where no parameter takes `A` and a positional one needs it.
     fn sort_arguments(&self, function: &Function) -> (Vec<Raw<'_>>, Vec<(&str, Raw<'_>)>) {
         let has = |style| function.parameter_of(style).is_some();
-        let is_own = |name| by_keyword(function).any(|parameter| parameter.name == name);
+        let is_own = |name: &str| by_keyword(function).any(|parameter| parameter.name == name);
         let required = by_position(function).filter(|p| p.style == ParameterStyle::Required);
         let required = required.count();
         let (mut positional, mut keywords) = (Vec::new(), Vec::new());
         for argument in &self.arguments {
             let wants_positional = positional.len() < required || has(ParameterStyle::Variadic);
             let is_keyword =
-                |name| is_own(name) || has(ParameterStyle::Keywords) || !wants_positional;
+                |name: &str| is_own(name) || has(ParameterStyle::Keywords) || !wants_positional;
             match argument {
                 Argument::Positional(value) => positional.push(Raw::Value(value)),
                 Argument::Keyword(name, value) => keywords.push((&**name, Raw::Value(value))),
-                Argument::Word(typed) => match word::keyword(typed) {
-                    Some((name, rest)) if is_keyword(name) => {
-                        keywords.push((name, Raw::Word(rest)))
+                Argument::Word(typed) => {
+                    let lines = lines_by_name(typed, function).filter(|_| !wants_positional);
+                    match lines.or(word::keyword(typed).filter(|(name, _)| is_keyword(name))) {
+                        Some((name, rest)) => keywords.push((name, Raw::Word(rest))),
+                        None => positional.push(Raw::Word(typed)),
                     }
-                    _ => positional.push(Raw::Word(typed)),
-                },
+                }
             }
         }
         (positional, keywords)
     }
+}
+
+/// Salt takes no word of several lines for a keyword, and then hands `text=...` to the wrong
+/// parameter. Here one that names a parameter goes to it, and text keeps its final line break.
+fn lines_by_name<'a>(typed: &'a str, function: &Function) -> Option<(&'a str, &'a str)> {
+    let (name, lines) = typed.split_once('=')?;
+    let parameter = by_keyword(function).find(|parameter| parameter.name == name)?;
+    let is_text = parameter.kind == ParameterKind::Text;
+    let (_, later) = lines.split_once('\n')?;
+    (is_text || !later.is_empty()).then_some((name, lines))
 }
 
 fn is_single(parameter: &&Parameter) -> bool {

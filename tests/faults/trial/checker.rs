@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::evidence::{Delivery, Evidence};
+use super::evidence::{Delivery, Evidence, fails_over};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Violation {
@@ -33,6 +33,7 @@ pub fn check(evidence: &Evidence) -> Vec<(Violation, Delivery)> {
             ("done", [_]) if has_result => continue,
             ("not delivered", [_]) => Violation::NotDeliveredButRan,
             ("not delivered" | "interrupted", []) | ("interrupted", [true]) => continue,
+            ("contact lost", []) if fails_over(delivery) => continue,
             ("still running" | "contact lost", []) => Violation::NeverSettled,
             _ => Violation::ResultLost,
         };

@@ -48,6 +48,11 @@ pub fn look_up(master: &Fleet, jid: &str) -> Option<Vec<(Delivery, Record)>> {
     Some(answered.chain(silent).map(record).collect())
 }
 
+/// This minion does not go back to a master only to say that a job never arrived.
+pub fn fails_over((_, minion): &Delivery) -> bool {
+    minion == "failover"
+}
+
 fn number_of(job: &Value) -> Option<u64> {
     job["Arguments"][0].as_str()?.split(' ').nth(1)?.parse().ok()
 }

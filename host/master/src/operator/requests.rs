@@ -190,8 +190,11 @@ async fn change_catalog(master: &Master, change: Change, user: &str) -> Result<S
     if let Change::Grant { target, .. }
     | Change::Rollout { audience: Audience::Target(target), .. } = &change
     {
-        // A slip here would leave a module wider open than the operator believes.
-        ensure!(!master.resolve(target).await?.is_empty(), Refusal::no_match());
+        // A slip here would leave a module wider open than the operator believes. But a roster's
+        // devices may be unknown to the master.
+        let is_matched = !master.resolve(target).await?.is_empty();
+        let has_roster = master.config.common.options.contains_key("roster");
+        ensure!(is_matched || has_roster, Refusal::no_match());
     }
     let note = master.registry.change(change, user).await?;
     master.fleet.wake_all();

@@ -96,11 +96,14 @@ impl Library {
         shelf.set.adopted.call_once(|| {
             let unready = shelf.modules().entries.iter().filter_map(state).collect();
             shelf.set.unready.send_replace(unready);
-            if let Err(error) = self.blobs.trim(self.blob_limit_bytes, |blob| self.sets.name(blob))
-            {
-                tracing::warn!("Cannot trim the module cache: {error}");
-            }
+            self.trim();
         });
+    }
+
+    fn trim(&self) {
+        if let Err(error) = self.blobs.trim(self.blob_limit_bytes, |blob| self.sets.name(blob)) {
+            tracing::warn!("Cannot trim the module cache: {error}");
+        }
     }
 
     /// Fetches and compiles every module, smallest first. Returns the first failure.
@@ -145,7 +148,11 @@ impl Library {
         let is_new = cached.is_none();
         let bytes = match cached {
             Some(bytes) => bytes,
-            None => fetch(shelf, name, entry).await?,
+            None => {
+                // The set before this one may have been in use when this one came.
+                self.trim();
+                fetch(shelf, name, entry).await?
+            }
         };
         shelf.report(name, Some(Readiness::Compiling));
         let (blobs, shelf, name, signatures) =

@@ -35,6 +35,18 @@ fn a_text_parameter_gets_the_word_as_typed() {
 }
 
 #[test]
+fn a_word_of_several_lines_goes_to_the_parameter_that_it_names() {
+    for (words, name, expected) in [
+        (&["cat", "stdin=a\nb"][..], "stdin", "a\nb"),
+        (&["cat", "cwd=a\n"], "cwd", "a\n"),
+        (&["cat", "x=a\nb"], "cwd", "x=a\nb"),
+        (&["cwd=1\necho $cwd"], "cmd", "cwd=1\necho $cwd"),
+    ] {
+        assert_eq!(call(words).bind(&run()).unwrap().by_name[name], expected.into());
+    }
+}
+
+#[test]
 fn none_leaves_out_only_what_may_be_left_out() {
     let bound = call(&["None", "cwd=None"]).bind(&run()).unwrap();
     assert_eq!((&bound.by_name["cmd"], &bound.by_name["cwd"]), (&"None".into(), &Value::Null));

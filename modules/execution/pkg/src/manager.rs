@@ -67,8 +67,10 @@ pub struct Options<'a> {
 }
 
 pub fn manager() -> Result<&'static dyn Manager> {
+    let family = grains::get::<String>("os_family")?.unwrap_or_default();
+    ensure!(family != "proxy", "this device has neither apt nor dnf");
     // Either tool can be installed on the other's systems.
-    let is_debian = grains::get::<String>("os_family")?.is_some_and(|family| family == "Debian");
+    let is_debian = family == "Debian";
     match (which("apt-get"), which("dnf")) {
         (Some(_), dnf) if is_debian || dnf.is_none() => Ok(&Apt),
         (_, Some(_)) => Ok(&Dnf),

@@ -35,7 +35,14 @@ pub fn packets_of(keys: Vec<u8>) -> Result<Vec<u8>> {
 
 fn armor(packets: &[u8]) -> String {
     let lines = String::from_iter(packets.chunks(48).map(|chunk| BASE64.encode(chunk) + "\n"));
-    format!("{BEGINNING}\n\n{lines}{}\n", BEGINNING.replace("BEGIN", "END"))
+    let checksum = BASE64.encode(&crc24(packets).to_be_bytes()[1..]);
+    format!("{BEGINNING}\n\n{lines}={checksum}\n{}\n", BEGINNING.replace("BEGIN", "END"))
+}
+
+/// Optional by RFC 4880 (6.1), but without it GnuPG 2.2 can miss the end of the data.
+fn crc24(bytes: &[u8]) -> u32 {
+    let shift = |crc: u32, _| if crc & 0x80_0000 == 0 { crc << 1 } else { (crc << 1) ^ 0x186_4cfb };
+    bytes.iter().fold(0xb7_04ce, |crc, byte| (0..8).fold(crc ^ (u32::from(*byte) << 16), shift))
 }
 
 fn dearmor(text: &str) -> Result<Vec<u8>> {

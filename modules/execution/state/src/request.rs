@@ -123,7 +123,8 @@ impl Request {
             plan.narrow_to(id)?;
         }
         let (results, has_failed) = Runner::new(&plan, functions, self.mode).run();
-        set_retcode(if has_failed { STATE_FAILED } else { 0 });
+        // As in Salt, a run without any state is no success.
+        set_retcode(if has_failed || results.is_empty() { STATE_FAILED } else { 0 });
         Ok(results.into())
     }
 
