@@ -26,7 +26,8 @@ pub fn check(evidence: &Evidence) -> Vec<(Violation, Delivery)> {
     for delivery in BTreeSet::from_iter(records.keys().chain(lines.keys())) {
         let record = records.get(delivery);
         let state = record.map_or("unknown", |record| &record.state);
-        let has_result = record.is_some_and(|record| record.result == delivery.0.to_string());
+        let has_result =
+            record.is_some_and(|record| record.result.as_str() == Some(&delivery.0.to_string()));
         let violation = match (state, lines.get(delivery).map_or(&[][..], Vec::as_slice)) {
             (_, [_, _, ..]) => Violation::RanTwice,
             ("done", []) => Violation::DoneWithoutItsLine,

@@ -18,16 +18,18 @@ use crate::store;
 /// How long a sensitive result waits in memory for the upper master. Then it goes up withheld.
 const SENSITIVE_WAIT: Duration = Duration::from_secs(60);
 
+type DeliveryKey = (JobId, MinionId);
+
 #[derive(Default)]
 pub(super) struct Owed {
     news: Notify,
-    sensitive: Shared<HashMap<(JobId, MinionId), (Instant, Arc<Outcome>)>>,
+    sensitive: Shared<HashMap<DeliveryKey, (Instant, Arc<Outcome>)>>,
 }
 
 /// A sensitive result, which is forgotten with this unless it turns out to be owed.
 pub(super) struct Kept {
     owed: Arc<Owed>,
-    key: Option<(JobId, MinionId)>,
+    key: Option<DeliveryKey>,
 }
 
 impl Jobs {

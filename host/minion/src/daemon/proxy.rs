@@ -44,8 +44,11 @@ pub struct Proxy {
     serving: HashMap<MinionId, Option<oneshot::Sender<()>>>,
     tasks: JoinSet<()>,
     names: HashMap<task::Id, MinionId>,
-    lists: (mpsc::Sender<(MinionId, Ids)>, mpsc::Receiver<(MinionId, Ids)>),
+    lists: (mpsc::Sender<Listing>, mpsc::Receiver<Listing>),
 }
+
+/// A device, and those that its pillar lists.
+type Listing = (MinionId, Ids);
 
 impl Proxy {
     /// Fails unless every device has started. It follows later changes to `given`.

@@ -21,8 +21,8 @@ pub fn present(
     #[default(false)] non_unique: bool,
 ) -> Result<Outcome> {
     let (mut joining, mut leaving) = (names(addusers)?, names(delusers)?);
-    let is_both = !members.is_null() && !(joining.is_empty() && leaving.is_empty());
-    ensure!(!is_both, "\"members\" cannot be used together with \"addusers\" or \"delusers\"");
+    let is_one_way = members.is_null() || (joining.is_empty() && leaving.is_empty());
+    ensure!(is_one_way, "\"members\" cannot be used together with \"addusers\" or \"delusers\"");
     let is_torn = joining.iter().any(|user| leaving.contains(user));
     ensure!(!is_torn, "Same user(s) can not be added and deleted simultaneously");
 

@@ -51,7 +51,7 @@ fn dearmor(text: &str) -> Result<Vec<u8>> {
         let lines = block.lines().map(str::trim).take_while(|line| !line.starts_with("-----"));
         // Headers have a colon, and the checksum starts with an equals sign.
         let data: String = lines
-            .filter(|line| !line.contains(':') && !(line.starts_with('=') && line.len() == 5))
+            .filter(|line| !(line.contains(':') || (line.starts_with('=') && line.len() == 5)))
             .collect();
         packets.extend(
             BASE64.decode(data).ok().filter(|it| !it.is_empty()).context("the key is damaged")?,
