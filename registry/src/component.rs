@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use brine_manifest::{InvalidManifest, Kind, Manifest, SECTION};
-use wasmparser::{BinaryReaderError, Parser, Payload, Validator};
+use wasmparser::{BinaryReader, BinaryReaderError, Chunk, Parser, Payload, Validator};
 
 use crate::{Digest, Interface, Interfaces};
 
@@ -158,11 +158,21 @@ struct Outline<'a> {
 impl<'a> Outline<'a> {
     fn read(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
         let mut outline = Self::default();
-        let mut depth = 0_usize;
-        for payload in Parser::new(0).parse_all(bytes) {
-            match payload? {
-                Payload::Version { .. } => depth += 1,
-                Payload::End(_) => depth -= 1,
+        let (mut nested, mut rest) = (vec![Parser::new(0)], bytes);
+        while let (depth, Some(current)) = (nested.len(), nested.last_mut())
+            && let Chunk::Parsed { consumed, payload } = current.parse(rest, true)?
+        {
+            rest = &rest[consumed..];
+            match payload {
+                Payload::ModuleSection { parser, .. }
+                | Payload::ComponentSection { parser, .. } => nested.push(parser),
+                Payload::End(_) => drop(nested.pop()),
+                // Most of the bytes, and `brine call` outlines every bundled module at its start.
+                Payload::CodeSectionStart { size, .. } => {
+                    current.skip_section();
+                    let code = BinaryReader::new(rest, 0).read_bytes(size as usize)?;
+                    rest = &rest[code.len()..];
+                }
                 Payload::CustomSection(section) if section.name() == SECTION => {
                     outline.manifests.push(section.data());
                 }

@@ -17,6 +17,7 @@ use nix::unistd::{dup2_stderr, dup2_stdout, setsid};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 
+use crate::memory;
 use crate::options::ConfigOptions;
 use crate::program::{Invocation, Program};
 use crate::syndic::Syndic;
@@ -64,6 +65,8 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
             };
             let Some(lock) = lock else { return Ok(()) };
             let server = Server::start(config, lock, brine_bundled::MODULES).await?;
+            memory::unmap_bundled_modules();
+            memory::trim_heap();
             let server = server.with_runners(crate::run::for_peer);
             let _returners = crate::returners::start(&server, &common)?;
             let _uplink = syndic.map(|syndic| syndic.start(&server));
@@ -97,6 +100,7 @@ pub fn minion(invocation: &Invocation) -> Result<ExitCode> {
             let stop = stop_signal()?;
             let minion = Minion::start(config)?;
             let _pid_file = arguments.announce_start(&common)?;
+            tokio::spawn(memory::keep_heap_trimmed());
             minion.serve_until(stop).await;
             Ok(())
         })

@@ -9,6 +9,7 @@ mod exec;
 mod key;
 mod links;
 mod logging;
+mod memory;
 mod module;
 mod options;
 mod program;
