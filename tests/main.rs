@@ -4,6 +4,7 @@ mod harness;
 
 mod authoring;
 mod backup;
+mod classic;
 mod command_line;
 mod daemons;
 mod delivery;

@@ -173,7 +173,7 @@ fn a_swarm_is_many_minions_with_keys_of_their_own() {
     let (_, ids) = client.run("*", "grains.get", &["id"]);
     assert_eq!(ids.iter().map(ToString::to_string).collect::<HashSet<_>>().len(), 30);
     let keys = client.ask(brine_protocol::operator::ListKeys {});
-    assert_eq!(keys.iter().map(|key| key.key).collect::<HashSet<_>>().len(), 30);
+    assert_eq!(keys.iter().map(|key| &key.key).collect::<HashSet<_>>().len(), 30);
     fleet
         .brine(&["swarm", "-c", "bee", "--count", "4000000000"])
         .exits(1)

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub use machine::Machine;
-pub use process::{Daemon, Ran, run};
+pub use process::{Daemon, Ran, Service, run};
 pub use salt::Salt;
 
 pub const BRINE: &str = env!("CARGO_BIN_EXE_brine");

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::ops::Deref;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 #[derive(Debug)]
@@ -21,6 +23,9 @@ pub struct Daemon {
     child: Child,
     log: PathBuf,
 }
+
+/// A daemon with all its processes, which end when this is dropped.
+pub struct Service(Daemon);
 
 pub fn run(command: &mut Command, input: &str) -> Ran {
     let mut child = command
@@ -130,5 +135,25 @@ impl Drop for Daemon {
         if std::thread::panicking() {
             eprintln!("--- {}\n{}", self.log.display(), self.log());
         }
+    }
+}
+
+impl Service {
+    pub fn start(command: &mut Command, log: PathBuf) -> Self {
+        Self(Daemon::start(command.process_group(0), log))
+    }
+}
+
+impl Deref for Service {
+    type Target = Daemon;
+
+    fn deref(&self) -> &Daemon {
+        &self.0
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        let _ = killpg(Pid::from_raw(self.pid().cast_signed()), Signal::SIGKILL);
     }
 }

@@ -26,7 +26,7 @@ impl Scripted {
             Identity::load_or_create(&fleet.path(&format!("{id}/scripted.key"))).unwrap();
         let dealer = Dealer::connect(fleet.port(REQUEST_PORT)).await.unwrap();
         let (version, id, release) = (brine_protocol::VERSION, id.parse().unwrap(), String::new());
-        let hello = Hello { version, id, role, release };
+        let hello = Hello { version, id, role, release, handover: None };
         let any_master = |_| Ok::<_, brine_wire::Error>(());
         let mut channel = brine_wire::connect(dealer, &identity, any_master, &hello).await.unwrap();
         assert!(matches!(channel.receive().await.unwrap(), Some(Admission::Welcome(_))));

@@ -64,11 +64,14 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
                 lock => Some(lock?),
             };
             let Some(lock) = lock else { return Ok(()) };
+            let has_classic_minions = config.classic_minions;
             let server = Server::start(config, lock, brine_bundled::MODULES).await?;
             memory::unmap_bundled_modules();
             memory::trim_heap();
             let server = server.with_runners(crate::run::for_peer);
             let _returners = crate::returners::start(&server, &common)?;
+            let classic = has_classic_minions.then(|| brine_classic::start(server.classic_desk()));
+            let _classic = classic.transpose()?;
             let _uplink = syndic.map(|syndic| syndic.start(&server));
             let _pid_file = pid_file.map_or_else(|| arguments.announce_start(&common), Ok)?;
             server.serve_until(stop).await

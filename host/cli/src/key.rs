@@ -1,25 +1,27 @@
 //! `brine key`: Salt's `salt-key`. It works whether or not the master is running.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use brine_classic::Imported;
 use brine_config::MasterConfig;
 use brine_master::OfflineKeys;
 use brine_model::MinionId;
 use brine_output::Outputter;
+use brine_protocol::MinionKey;
 use brine_protocol::operator::KeyState::{Accepted, Denied, Rejected, Unaccepted};
 use brine_protocol::operator::{ChangeKeys, Key, KeyAction, KeyState, ListKeys};
 use brine_value::{Map, Value, glob, map};
-use brine_wire::{Identity, PublicKey};
-use clap::Parser;
+use brine_wire::Identity;
+use clap::{Parser, Subcommand};
 use nix::unistd::{User, geteuid};
 
 use crate::client::Client;
 use crate::options::ConfigOptions;
 use crate::program::Invocation;
-use crate::terminal::{OutputOptions, Printer, confirm, say};
+use crate::terminal::{OutputOptions, Printer, complain, confirm, say};
 
 /// Each state's name in Salt's data, and the start of its words after `-l`.
 const STATES: [(KeyState, &str, &[&str]); 4] = [
@@ -34,7 +36,7 @@ const STATES: [(KeyState, &str, &[&str]); 4] = [
 #[command(after_help = "Example: brine key -a 'web*'")]
 #[command(mut_arg("log_level", |level| level.short(None)))]
 struct Arguments {
-    /// List accepted, unaccepted, rejected, denied or all keys
+    /// List accepted, unaccepted, rejected, denied, classic or all keys
     #[arg(short, long, value_name = "STATE", group = "action")]
     list: Option<String>,
     /// List all keys (the default)
@@ -98,6 +100,19 @@ struct Arguments {
     config: ConfigOptions,
     #[command(flatten)]
     output: OutputOptions,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Take over a Salt master's own key and its minions' keys, while this master is stopped
+    #[command(after_help = "Example: brine key import /etc/salt/pki/master")]
+    Import {
+        /// Salt's `pki_dir`, which is left as it is
+        #[arg(value_name = "DIR")]
+        pki: PathBuf,
+    },
 }
 
 enum Keys {
@@ -114,13 +129,44 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let config = arguments.config.master(invocation)?;
+    if let Some(Command::Import { pki }) = &arguments.command {
+        return crate::block_on(import(pki, &config));
+    }
     let printer = arguments.output.printer(&config.common, Outputter::Key)?;
-    crate::block_on(arguments.run(&config, &printer))?;
+    // Scripts read the ids from `salt-key`'s lines, and from the other formats.
+    let marks_classic = printer.outputter == Outputter::Key && !invocation.has_salts_name();
+    crate::block_on(arguments.run(&config, &printer, marks_classic))?;
     Ok(ExitCode::SUCCESS)
 }
 
+async fn import(pki: &Path, config: &MasterConfig) -> Result<ExitCode> {
+    let held = OfflineKeys::open(config).await?.context("the master is running; stop it first")?;
+    let Imported { master, keys, problems } =
+        brine_classic::import(pki, config, &held, &user()?).await?;
+    let [accepted, unaccepted, rejected] = [Accepted, Unaccepted, Rejected]
+        .map(|state| keys.iter().filter(|key| key.state == state).count());
+    say(format_args!("Imported the master's key, {master}"));
+    say(format_args!(
+        "Imported {accepted} accepted, {unaccepted} unaccepted and {rejected} rejected keys"
+    ));
+    if !config.classic_minions {
+        say("Those minions can join once the master's config has `classic_minions: True`");
+    }
+    problems.iter().for_each(|problem| complain(format_args!("Left out {problem}")));
+    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn user() -> Result<String> {
+    Ok(User::from_uid(geteuid())?.map_or_else(|| geteuid().to_string(), |user| user.name))
+}
+
 impl Arguments {
-    async fn run(&self, config: &MasterConfig, printer: &Printer) -> Result<()> {
+    async fn run(
+        &self,
+        config: &MasterConfig,
+        printer: &Printer,
+        marks_classic: bool,
+    ) -> Result<()> {
         let mut keys = Keys::open(config).await?.list().await?;
         let chosen = |ids: &Option<String>, all: bool| ids.clone().or(all.then(|| "*".to_owned()));
         for (action, ids) in [
@@ -135,20 +181,24 @@ impl Arguments {
         }
         let fingers = chosen(&self.finger, self.finger_all);
         let Some(ids) = fingers.clone().or(chosen(&self.print, self.print_all)) else {
-            return printer.print(&self.listing(&keys)?.into(), false);
+            return printer.print(&self.listing(keys, marks_classic)?.into(), false);
         };
-        let spell = |key: PublicKey| {
+        let spell = |key: &MinionKey| {
             if fingers.is_some() { key.fingerprint().to_string() } else { key.to_string() }
         };
         let mut shown = Map::new();
         if self.finger_all || glob::matches(&ids, "master.pub") && ids.starts_with("master") {
             let own = Identity::load_or_create(&config.key_file())?.public();
-            shown.extend(map! { "local" => map! { "master.pub" => spell(own) } });
+            let mut local = map! { "master.pub" => spell(&MinionKey::Native(own)) };
+            if let Some(key) = brine_classic::master_key(config)? {
+                local.extend(map! { "classic.pub" => spell(&MinionKey::Classic(key)) });
+            }
+            shown.extend(map! { "local" => local });
         }
         keys.retain(|key| is_named(key, &ids));
         shown.extend(by_state(&keys, |keys| {
             keys.iter()
-                .map(|key| (key.id.as_str().into(), spell(key.key).into()))
+                .map(|key| (key.id.as_str().into(), spell(&key.key).into()))
                 .collect::<Map>()
                 .into()
         }));
@@ -165,21 +215,25 @@ impl Arguments {
         }
     }
 
-    fn listing(&self, keys: &[Key]) -> Result<Map> {
-        let wanted = self.list.as_deref().unwrap_or("all");
+    fn listing(&self, mut keys: Vec<Key>, marks_classic: bool) -> Result<Map> {
+        let mut wanted = self.list.as_deref().unwrap_or("all");
+        if wanted == "classic" {
+            keys.retain(|key| key.key.is_classic());
+            wanted = "all";
+        }
+        let label = |key: &Key| match marks_classic && key.key.is_classic() {
+            true => format!("{} (classic)", key.id),
+            false => key.id.to_string(),
+        };
         let states = STATES.iter().filter(|(.., words)| {
             wanted == "all" || words.iter().any(|word| wanted.starts_with(word))
         });
-        let ids = |state| {
-            keys.iter()
-                .filter(|key| key.state == state)
-                .map(|key| key.id.as_str())
-                .collect::<Value>()
-        };
+        let ids =
+            |state| keys.iter().filter(|key| key.state == state).map(label).collect::<Value>();
         let listing: Map = states.map(|(state, name, _)| ((*name).into(), ids(*state))).collect();
         anyhow::ensure!(
             !listing.is_empty(),
-            "{wanted:?} is none of accepted, unaccepted, rejected, denied, all"
+            "{wanted:?} is none of accepted, unaccepted, rejected, denied, classic, all"
         );
         Ok(listing)
     }
@@ -270,11 +324,7 @@ impl Keys {
     async fn change(self, action: KeyAction, keys: Vec<Key>) -> Result<Vec<Key>> {
         match self {
             Self::Live(mut client) => client.all(ChangeKeys { action, keys }).await,
-            Self::Offline(offline) => {
-                let user = User::from_uid(geteuid())?
-                    .map_or_else(|| geteuid().to_string(), |user| user.name);
-                offline.change(action, keys, &user).await
-            }
+            Self::Offline(offline) => offline.change(action, keys, &user()?).await,
         }
     }
 }

@@ -5,6 +5,7 @@ mod client;
 mod cp;
 mod daemon;
 mod demo;
+mod doctor;
 mod exec;
 mod key;
 mod links;
@@ -33,6 +34,7 @@ pub fn brine() -> ExitCode {
             Program::Call => call::main(&invocation),
             Program::Cp => cp::main(&invocation),
             Program::Demo => demo::main(&invocation),
+            Program::Doctor => doctor::main(&invocation),
             Program::Exec => exec::main(&invocation),
             Program::Key => key::main(&invocation),
             Program::Links => links::main(&invocation),

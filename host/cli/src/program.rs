@@ -13,6 +13,7 @@ pub enum Program {
     Call,
     Cp,
     Demo,
+    Doctor,
     Exec,
     Key,
     Links,
@@ -40,6 +41,7 @@ pub const PROGRAMS: &[(Program, &str, Option<&str>, &str)] = &[
     (Program::Proxy, "proxy", Some("salt-proxy"), "Be a minion for each of some devices"),
     (Program::Syndic, "syndic", Some("salt-syndic"), "Be a master below another master"),
     (Program::Swarm, "swarm", None, "Be thousands of minions, to measure a master"),
+    (Program::Doctor, "doctor", None, "Say what carries over from a Salt master's config"),
     (Program::Links, "links", None, "Make links with Salt's program names"),
     (Program::Demo, "demo", None, "Tour a small fleet on this machine"),
 ];

@@ -48,6 +48,7 @@ impl Syndic {
             publish_port: upper.publish_port,
             finger: upper.entry.finger,
             pin_file: config.pinned_upper_master_file(upper),
+            salt_pki: None,
         };
         let whom = format!("with the upper master {}", route.address);
         Ok(Some(Self { id, route, retry: Retry::new(whom, upper.longest_pause) }))

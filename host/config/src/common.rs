@@ -35,7 +35,7 @@ pub struct Common {
     pub sources: Sources,
     /// Everything in the files, for `config.get` and templates.
     pub options: Map,
-    unknown: Vec<Error>,
+    pub(crate) unknown: Vec<Error>,
     unsupported: Option<Error>,
 }
 

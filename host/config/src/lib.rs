@@ -8,6 +8,7 @@ mod masters;
 mod minion;
 mod proxy;
 mod settings;
+mod survey;
 mod syndic;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ pub use masters::{Failover, MasterAddress, MasterEntry, Masters};
 pub use minion::MinionConfig;
 pub use proxy::{MAX_DEVICES, ProxyConfig, device_ids};
 pub use settings::read_yaml;
+pub use survey::Survey;
 pub use syndic::{Enrolment, UpperMaster};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -31,4 +33,13 @@ pub enum Error {
     File { file: PathBuf, problem: String },
     #[error("{file}: {key}: {problem}")]
     Option { file: PathBuf, key: String, problem: String },
+}
+
+impl Error {
+    fn option(&self) -> Option<&str> {
+        match self {
+            Self::File { .. } => None,
+            Self::Option { key, .. } => Some(key),
+        }
+    }
 }

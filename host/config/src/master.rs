@@ -16,6 +16,9 @@ pub struct MasterConfig {
     pub publish_port: u16,
     pub ret_port: u16,
     pub auto_accept: bool,
+    pub classic_minions: bool,
+    /// How long a classic minion may take to say that it is there, or that it runs a job.
+    pub gather_job_timeout: Duration,
     /// How long a command waits for minions that are not running its job.
     pub timeout: Duration,
     pub heartbeat_interval: Duration,
@@ -61,8 +64,11 @@ const READ_ELSEWHERE: &str = "alternative cache_grains compiled_cache_dir events
 
 impl MasterConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
+        Self::read(Settings::load(folder, "master")?, folder)
+    }
+
+    pub(crate) fn read(mut settings: Settings, folder: &Path) -> Result<Self, Error> {
         const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
-        let mut settings = Settings::load(folder, "master")?;
         let folders = Folders::read(&mut settings, folder, "master")?;
         let mut interval = |key, seconds| {
             Ok(settings
@@ -73,6 +79,7 @@ impl MasterConfig {
         let (timeout, heartbeat_interval) =
             (interval("timeout", 5)?, interval("heartbeat_interval", 15)?);
         let loop_interval = interval("loop_interval", 60)?;
+        let gather_job_timeout = interval("gather_job_timeout", 10)?;
         let everywhere = match settings.or("ipv6", false)? {
             true => Ipv6Addr::UNSPECIFIED.into(),
             false => Ipv4Addr::UNSPECIFIED.into(),
@@ -98,6 +105,8 @@ impl MasterConfig {
             publish_port: settings.port("publish_port")?.unwrap_or(4505),
             ret_port: settings.port("ret_port")?.unwrap_or(4506),
             auto_accept: settings.or("auto_accept", false)?,
+            classic_minions: settings.or("classic_minions", false)?,
+            gather_job_timeout,
             timeout,
             heartbeat_interval,
             keep_jobs: Some(keep_jobs.unwrap_or(Duration::from_hours(24)))
@@ -110,6 +119,11 @@ impl MasterConfig {
 
     pub fn key_file(&self) -> PathBuf {
         self.common.folders.pki.join("master.key")
+    }
+
+    /// The RSA key by which classic minions know this master.
+    pub fn classic_key_file(&self) -> PathBuf {
+        self.common.folders.pki.join("classic.pem")
     }
 
     pub fn pinned_upper_master_file(&self, upper: &UpperMaster) -> PathBuf {

@@ -43,13 +43,15 @@ pub struct MinionConfig {
     /// `return`: where every job's result goes, besides the master.
     pub returners: Vec<String>,
     pub returner_queue_bytes: u64,
+    /// The `pki` folder of the Salt minion that had this config, if one did.
+    pub salt_pki: Option<PathBuf>,
 }
 
 impl MinionConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let mut settings = Settings::load(folder, "minion")?;
         let folders = Folders::read(&mut settings, folder, "minion")?;
-        Self::read(settings, folders)
+        Ok(Self { salt_pki: salt_pki(&folders), ..Self::read(settings, folders)? })
     }
 
     /// For devices inside one command: the master's options, and folders beside the master's.
@@ -91,6 +93,7 @@ impl MinionConfig {
             compiled_cache: settings.or("compiled_cache_dir", folders.cache.join("compiled"))?,
             returners: settings.with("return", names)?.unwrap_or_default(),
             returner_queue_bytes: settings.megabytes("returner_queue_mb", 256)?,
+            salt_pki: None,
             common: Common::read(settings, folders)?,
         })
     }
@@ -117,6 +120,13 @@ impl MinionConfig {
             _ => format!("module-set.{}", master.label()),
         })
     }
+}
+
+/// A minion with a config of its own leaves the keys of a Salt minion beside it alone.
+fn salt_pki(Folders { pki, config, root, .. }: &Folders) -> Option<PathBuf> {
+    let under_root_dir = (root != Path::new("/")).then(|| root.join("etc/salt/pki/minion"));
+    let mut places = [pki.clone(), config.join("pki/minion")].into_iter().chain(under_root_dir);
+    places.find(|folder| folder.join("minion.pem").exists())
 }
 
 /// A list, or text with commas.

@@ -18,6 +18,7 @@ const MAX_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 /// Options of returners are under these keys, or have a dot in their name.
 const RETURNERS: &[&str] = &["alternative", "http", "rawfile_json", "redis", "returner", "syslog"];
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     main_file: PathBuf,
     values: Map,
@@ -157,6 +158,12 @@ impl Settings {
             self.error(key, format!("Brine does not know this option{}", hint.unwrap_or_default()))
         };
         keys.map(remark).collect()
+    }
+
+    /// Whether it was there.
+    pub fn remove(&mut self, key: &str) -> bool {
+        self.files.shift_remove(key);
+        self.values.shift_remove(key).is_some()
     }
 
     pub fn values(&self) -> &Map {

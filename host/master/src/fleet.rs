@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use brine_config::MasterConfig;
 use brine_model::{JobId, MinionId, Shared};
+use brine_protocol::Packed;
+use brine_protocol::link::MAX_GRAINS_BYTES;
 use brine_protocol::syndic::Contact;
 use brine_roots::PillarSource;
 use brine_target::{Candidate, Target, Verdict};
-use brine_value::Value;
+use brine_value::{Map, Value};
 use tokio::sync::{Semaphore, watch};
 
+use crate::classic::Roll;
 use crate::compact::Compact;
 use crate::link::Session;
 use crate::store::{Facts, Route, Store};
@@ -25,6 +28,7 @@ pub struct Fleet {
     store: Store,
     members: Shared<HashMap<MinionId, Member>>,
     pub below: Subtrees,
+    pub classic: Roll,
     comings_and_goings: watch::Sender<()>,
     pillar: Arc<PillarSource>,
     default_pillarenv: Option<String>,
@@ -40,6 +44,15 @@ pub struct Member {
     pub pillar: Option<Arc<Compact>>,
     pub pillar_failed: bool,
     pub session: Option<Arc<Session>>,
+}
+
+pub fn read_grains(grains: &Packed) -> Result<Map> {
+    ensure!(
+        grains.0.len() <= MAX_GRAINS_BYTES,
+        "the grains are over the limit of {MAX_GRAINS_BYTES} bytes"
+    );
+    let Ok(Value::Map(grains)) = grains.unpack() else { bail!("the grains are no mapping") };
+    Ok(grains)
 }
 
 impl Member {
@@ -59,6 +72,7 @@ impl Fleet {
         Ok(Self {
             members: Shared::new(store.minions().await?.into_iter().map(member).collect()),
             below: Subtrees::load(&store, &config.syndics).await?,
+            classic: Roll::default(),
             comings_and_goings: watch::Sender::default(),
             pillar: Arc::new(config.common.pillar()),
             default_pillarenv: config.common.sources.pillarenv.clone(),
@@ -79,10 +93,11 @@ impl Fleet {
         self.members.lock().get(id).is_some_and(|member| member.session.is_some())
     }
 
-    /// By its own session, or through the best of its syndics.
+    /// By its own session, on the classic stream, or through the best of its syndics.
     pub fn contact(&self, id: &MinionId) -> Contact {
         match self.members.lock().get(id) {
             Some(Member { session: Some(_), .. }) => Contact::Connected,
+            _ if self.classic.is_present(id) => Contact::Connected,
             Some(_) => Contact::Away,
             None => self.below.contact(id),
         }
@@ -92,6 +107,8 @@ impl Fleet {
     pub fn contact_for(&self, job: JobId, id: &MinionId, route: &Route) -> Contact {
         match route {
             Some(syndic) => self.below.contact_for(job, id, syndic),
+            None if self.classic.awaits(job, id) => Contact::Connected,
+            None if self.classic.is_present(id) => Contact::Away,
             None => self.contact(id),
         }
     }
@@ -112,9 +129,11 @@ impl Fleet {
     /// Tells the session of the minion, or of its syndics, that it has something to send.
     pub fn wake(&self, id: &MinionId) {
         match self.members.lock().get(id) {
-            Some(member) => member.session.iter().for_each(|session| session.wake()),
+            Some(Member { session: Some(session), .. }) => return session.wake(),
+            Some(_) => {}
             None => self.below.wake(|subtree| subtree.minions.contains_key(id)),
         }
+        self.classic.has_work.notify_one();
     }
 
     pub fn wake_all(&self) {
@@ -152,11 +171,11 @@ impl Fleet {
     pub fn forget(&self, id: &MinionId) {
         self.members.lock().remove(id);
         self.below.forget(id);
+        self.classic.forget(id);
         self.announce_change();
     }
 
-    pub async fn set_facts(&self, id: &MinionId, facts: Facts) -> Result<()> {
-        let facts = Arc::new(facts);
+    pub async fn set_facts(&self, id: &MinionId, facts: Arc<Facts>) -> Result<()> {
         if self.member(id).facts.as_ref() != Some(&facts) {
             self.store.set_facts(id.clone(), facts.clone()).await?;
             let mut members = self.members.lock();
@@ -170,11 +189,14 @@ impl Fleet {
     /// Compiles the minion's pillar afresh; from then on, targets match against that.
     pub async fn refresh_pillar(&self, id: &MinionId) -> Result<Value> {
         let facts = self.member(id).facts.context("its grains are not known yet")?;
+        self.refresh_pillar_from(id, facts).await
+    }
+
+    /// Targets match against it only if those are still the minion's facts.
+    pub async fn refresh_pillar_from(&self, id: &MinionId, facts: Arc<Facts>) -> Result<Value> {
         let compiled = self.compile_pillar(id, facts.clone(), None).await;
         let compact = compiled.as_ref().ok().map(Compact::new).map(Arc::new);
-        let is_current = |member: &&mut Member| {
-            member.facts.as_ref().is_some_and(|now| Arc::ptr_eq(now, &facts))
-        };
+        let is_current = |member: &&mut Member| member.facts.as_ref() == Some(&facts);
         if let Some(member) = self.members.lock().get_mut(id).filter(is_current) {
             (member.pillar, member.pillar_failed) = (compact, compiled.is_err());
         }

@@ -3,6 +3,7 @@
 //! It never runs a module.
 
 mod backup;
+mod classic;
 mod compact;
 mod events;
 mod fleet;
@@ -35,10 +36,13 @@ use brine_protocol::operator::{Key, KeyAction};
 use brine_roots::Roots;
 use brine_wire::Identity;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::socket::{setsockopt, sockopt};
 use tokio::net::{TcpListener, TcpSocket};
 
 pub use backup::restore;
+pub use classic::{ClassicDesk, ClassicMinion, ClassicPorts, Dispatch};
 pub use events::EventReturn;
+pub use link::Connection;
 pub use lock::{AlreadyRunning, StateLock};
 pub use offline::OfflineRegistry;
 pub use peers::Runners;
@@ -89,6 +93,7 @@ struct Master {
     senders: Senders,
     peer_calls: Quota<MinionId>,
     runners: OnceLock<Runners>,
+    classic: OnceLock<Arc<dyn ClassicPorts>>,
 }
 
 impl Server {
@@ -114,6 +119,7 @@ impl Server {
             senders: Senders::default(),
             peer_calls: Quota::new(peers::MAX_OPEN_CALLS),
             runners: OnceLock::new(),
+            classic: OnceLock::new(),
             config,
             identity,
             store,
@@ -127,6 +133,10 @@ impl Server {
     pub fn with_runners(self, runners: Runners) -> Self {
         self.master.runners.get_or_init(|| runners);
         self
+    }
+
+    pub fn classic_desk(&self) -> ClassicDesk {
+        ClassicDesk(self.master.clone())
     }
 
     pub fn event_return(&self) -> EventReturn {
@@ -160,6 +170,18 @@ impl Server {
     }
 }
 
+impl Master {
+    async fn change_keys(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
+        let changed = self.keyring.change(action, keys, user).await?;
+        for id in &changed.disowned {
+            self.fleet.forget(id);
+            self.jobs.disown(id);
+            self.senders.forget(id);
+        }
+        Ok(changed.keys)
+    }
+}
+
 impl OfflineKeys {
     /// `None` while a master, or another command, has the database.
     pub async fn open(config: &MasterConfig) -> Result<Option<Self>> {
@@ -173,6 +195,11 @@ impl OfflineKeys {
 
     pub async fn list(&self) -> Result<Vec<Key>> {
         Ok(self.keyring.list().await?)
+    }
+
+    /// Returns the keys that were passed over, since an operator has decided otherwise here.
+    pub async fn import(&self, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
+        Ok(self.keyring.import(keys, user).await?)
     }
 
     pub async fn change(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
@@ -198,9 +225,13 @@ fn open_store(config: &MasterConfig, _lock: &StateLock) -> Result<Store> {
 
 fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {
     const BACKLOG: u32 = 4096;
+    const KEEPALIVE_SECONDS: u32 = 300;
     let address = SocketAddr::new(config.interface, port);
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(true)?;
+    // Classic minions send no heartbeats. Accepted connections inherit these.
+    socket.set_keepalive(true)?;
+    setsockopt(&socket, sockopt::TcpKeepIdle, &KEEPALIVE_SECONDS)?;
     socket.bind(address).and_then(|()| socket.listen(BACKLOG)).map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
             anyhow!("{address} is in use by another program; stop that, or set `{option}`")

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use brine_model::{Call, Jid, JobId, MinionId};
 use brine_protocol::link::PeerCall;
 use brine_protocol::operator::{Peer, Presence, Targeted};
-use brine_protocol::{MAX_RESULT_BYTES, Packed, Returners};
+use brine_protocol::{MAX_RESULT_BYTES, Packed, Returners, State};
 use brine_registry::Digest;
 use brine_target::{Expression, Kind};
 use brine_value::{Map, Value, map};
@@ -16,7 +16,7 @@ use futures::future::BoxFuture;
 use tokio::time::timeout;
 
 use crate::Master;
-use crate::jobs::{Launch, describe};
+use crate::jobs::{Follower, Launch, describe};
 use crate::quota::Share;
 use crate::store::{Audit, AuditKind, Delivery, Stage};
 
@@ -59,11 +59,31 @@ impl Master {
                 None => master.run_peers_job(id, peer, target, call).await?,
             };
             match jid {
-                Some(jid) => master.answers(id, jid).await,
+                Some(jid) => master.answers(id, jid, |_| true).await,
                 None => Ok(Map::new()),
             }
         });
         Ok(Packed::new(&answer.await??.into()))
+    }
+
+    /// For a peer that asks for the answers by itself. `None` if no minion matches.
+    pub async fn start_for_peer(
+        &self,
+        minion: &MinionId,
+        target: Expression,
+        call: PeerCall,
+    ) -> Result<Option<(Jid, Vec<Targeted>)>> {
+        let (peer, _share) = self.admit_peer(minion, &call).await?;
+        let started = self.launch_for_peer(call.id, peer, target, call).await?;
+        Ok(started.map(|(jid, _, targets)| (jid, targets)))
+    }
+
+    /// As far as they have come. Empty unless this minion started the job.
+    pub async fn answers_for_peer(&self, minion: &MinionId, jid: Jid) -> Result<Map> {
+        match self.store.job(jid).await?.filter(|record| record.user == user_name(minion)) {
+            Some(record) => self.answers(record.id, jid, State::is_answer).await,
+            None => Ok(Map::new()),
+        }
     }
 
     pub async fn run_for_peer(&self, minion: &MinionId, call: PeerCall) -> Result<Packed> {
@@ -119,10 +139,33 @@ impl Master {
     async fn run_peers_job(
         &self,
         id: JobId,
+        peer: Peer,
+        target: Expression,
+        call: PeerCall,
+    ) -> Result<Option<Jid>> {
+        let patience = call.timeout;
+        let Some((jid, mut follower, targets)) =
+            self.launch_for_peer(id, peer, target, call).await?
+        else {
+            return Ok(None);
+        };
+        let all_ended = async {
+            for _ in &targets {
+                follower.next(&self.fleet, patience).await?;
+            }
+            anyhow::Ok(())
+        };
+        timeout(patience, all_ended).await.unwrap_or(Ok(()))?;
+        Ok(Some(jid))
+    }
+
+    async fn launch_for_peer(
+        &self,
+        id: JobId,
         Peer { minion, callers }: Peer,
         target: Expression,
         PeerCall { call, timeout: patience, .. }: PeerCall,
-    ) -> Result<Option<Jid>> {
+    ) -> Result<Option<(Jid, Follower<'_>, Vec<Targeted>)>> {
         let targets = self.permitted_targets(&minion, &target, &call.function).await?;
         if targets.is_empty() {
             return Ok(None);
@@ -137,15 +180,8 @@ impl Master {
             ttl: patience,
             quota_bytes: MAX_HELD_BYTES,
         };
-        let (jid, mut follower) = self.launch(launch, &targets).await?;
-        let all_ended = async {
-            for _ in &targets {
-                follower.next(&self.fleet, patience).await?;
-            }
-            anyhow::Ok(())
-        };
-        timeout(patience, all_ended).await.unwrap_or(Ok(()))?;
-        Ok(Some(jid))
+        let (jid, follower) = self.launch(launch, &targets).await?;
+        Ok(Some((jid, follower, targets)))
     }
 
     /// All that match, or a refusal.
@@ -186,10 +222,13 @@ impl Master {
     }
 
     /// From the job's record, where sensitive values are withheld: pillar stays on its minion.
-    async fn answers(&self, id: JobId, jid: Jid) -> Result<Map> {
+    async fn answers(&self, id: JobId, jid: Jid, is_wanted: fn(State) -> bool) -> Result<Map> {
         let (mut answers, mut bytes) = (Map::new(), 0);
         for delivery in self.store.deliveries(jid).await? {
             let outcome = self.standing(id, jid, &delivery).await?;
+            if !is_wanted(outcome.state) {
+                continue;
+            }
             bytes += outcome.value.0.len();
             ensure!(
                 bytes <= MAX_RESULT_BYTES / 2,

@@ -6,12 +6,14 @@
 mod event;
 mod files;
 mod job;
+mod key;
 pub mod link;
 pub mod operator;
 pub mod syndic;
 
 pub use event::{Event, EventKind, MAX_TAG_BYTES};
 pub use job::{Job, JobRecord, MAX_JOB_BYTES, MAX_RESULT_BYTES, Outcome, Packed, Returners, State};
+pub use key::{ClassicKey, Handover, MinionKey};
 
 /// Each side states its own, and both keep to the lower.
 pub const VERSION: u32 = 1;

@@ -36,6 +36,9 @@ pub struct Hello {
     pub id: MinionId,
     pub role: Role,
     pub release: String,
+    /// On a machine that was a Salt minion: its signature of [`crate::Handover::Minion`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handover: Option<ByteBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -51,6 +54,8 @@ pub enum Role {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Admission {
+    /// Comes first if the minion sent its own: the signature of [`crate::Handover::Master`].
+    Handover(ByteBuf),
     /// The key awaits an operator. Repeated every `heartbeat` until that is settled.
     Waiting {
         heartbeat: Duration,

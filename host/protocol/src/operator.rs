@@ -12,13 +12,12 @@ use brine_model::{Call, Jid, MinionId};
 use brine_registry::catalog::Change;
 use brine_registry::{Catalog, Digest, Signature};
 use brine_target::Expression;
-use brine_wire::PublicKey;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::link::Readiness;
-use crate::{Event, JobRecord, Outcome, Packed, Returners};
+use crate::{Event, JobRecord, MinionKey, Outcome, Packed, Returners};
 
 /// A request, and the kind of item that answers it.
 pub trait Operation: Into<Request> {
@@ -175,7 +174,7 @@ pub enum Presence {
 pub struct Key {
     pub id: MinionId,
     pub state: KeyState,
-    pub key: PublicKey,
+    pub key: MinionKey,
 }
 
 /// In the order that `brine key` lists them.

@@ -87,7 +87,13 @@ impl PublicKey {
     }
 
     pub fn fingerprint(self) -> Fingerprint {
-        Fingerprint(first_32(digest::digest(&digest::SHA256, &self.0).as_ref()))
+        Fingerprint::of(&self.0)
+    }
+}
+
+impl Fingerprint {
+    pub fn of(key: &[u8]) -> Self {
+        Self(first_32(digest::digest(&digest::SHA256, key).as_ref()))
     }
 }
 

@@ -1,18 +1,16 @@
 //! Either product, by Salt's program names and with its defaults, in a scratch folder.
 
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::{Pid, User, geteuid};
+use nix::unistd::{User, geteuid};
 use serde_json::{Value, json};
 
 use super::install;
 use crate::harness::client::Client;
-use crate::harness::{Daemon, Fleet, PUBLISH_PORT, REQUEST_PORT, Ran, checkout, run};
+use crate::harness::{Fleet, PUBLISH_PORT, REQUEST_PORT, Ran, Service, checkout, run};
 use crate::samples::Samples;
 
 /// Each piece of work is repeated for about this long, within these counts.
@@ -28,9 +26,6 @@ pub struct Product {
     programs: PathBuf,
     sproxy_programs: PathBuf,
 }
-
-/// A daemon with all its processes, which end when this is dropped.
-pub struct Service(Daemon);
 
 impl Product {
     pub fn salt() -> Self {
@@ -135,24 +130,12 @@ impl Product {
 
     fn start(&self, program: &str, folder: &str) -> Service {
         let mut command = self.command(program);
-        command.args(["-c", &self.site.at(folder)]).process_group(0);
-        Service(Daemon::start(&mut command, self.site.path(folder).join("log")))
+        command.args(["-c", &self.site.at(folder)]);
+        Service::start(&mut command, self.site.path(folder).join("log"))
     }
 
     fn command(&self, program: &str) -> Command {
         let folder = if program == "salt-sproxy" { &self.sproxy_programs } else { &self.programs };
         self.site.command(folder.join(program))
-    }
-}
-
-impl Service {
-    pub fn pid(&self) -> u32 {
-        self.0.pid()
-    }
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        let _ = killpg(Pid::from_raw(self.pid().cast_signed()), Signal::SIGKILL);
     }
 }

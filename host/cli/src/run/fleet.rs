@@ -61,6 +61,7 @@ pub async fn versions(mut context: Context) -> Result<Value> {
             .filter(|_| connected)
             .map(|release| numbers(release).cmp(&numbers(RELEASE)))
         {
+            Some(_) if release.as_ref().is_some_and(|it| it.starts_with("Salt")) => "Classic",
             None if connected => "Below a syndic",
             None => "Minion offline",
             Some(std::cmp::Ordering::Less) => "Minion requires update",

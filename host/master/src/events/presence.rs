@@ -1,22 +1,43 @@
 //! Events about who is there: keys that knock, minions that start, come, go and fall silent.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use brine_model::{Jid, MinionId};
-use brine_protocol::Event;
 use brine_protocol::operator::KeyState;
+use brine_protocol::{Event, MinionKey};
 use brine_value::{Value, map};
-use brine_wire::PublicKey;
 
-use crate::Master;
+use crate::{Master, store};
 
 /// Comings and goings within this time share one event.
 const PRESENCE_STEP: Duration = Duration::from_secs(1);
 
 impl Master {
-    /// `None`: there was no room for the key.
-    pub fn announce_auth(&self, id: &MinionId, key: PublicKey, state: Option<KeyState>) {
+    /// Records a key that asks to join, and tells of it. `None` if there is no room for it.
+    pub async fn present_key(
+        &self,
+        id: &MinionId,
+        key: &MinionKey,
+        address: SocketAddr,
+    ) -> Result<Option<KeyState>, store::Error> {
+        let is_news = self.keyring.state(id, key).is_none();
+        let state = self.keyring.present(id, key).await?;
+        self.announce_auth(id, key, state);
+        match state {
+            Some(KeyState::Unaccepted) if is_news => {
+                tracing::info!("{id} at {address} waits for its key to be accepted")
+            }
+            Some(KeyState::Denied) if is_news => {
+                tracing::warn!("{address} claims to be {id} with another key")
+            }
+            _ => {}
+        }
+        Ok(state)
+    }
+
+    pub fn announce_auth(&self, id: &MinionId, key: &MinionKey, state: Option<KeyState>) {
         let is_wanted = self.config.events.auth && self.events.has_listeners();
         let holder = (state == Some(KeyState::Accepted)).then_some(id);
         if !is_wanted || !self.senders.may_knock(holder) {

@@ -149,6 +149,8 @@ impl<'a> Follower<'a> {
                     }
                     unanswered(Stage::Running, contact, None)
                 }
+                // It cannot acknowledge, and is being asked whether it runs the job.
+                _ if fleet.classic.awaits(self.id, minion) => return true,
                 (Seen::Unacknowledged(route), _) => unanswered(Stage::Sent, by(route), None),
                 (_, Some(Sending::Sent(way))) => unanswered(Stage::Sent, by(&way.route), None),
                 _ => unanswered(Stage::Queued, by(&None), tracker.time_left(self.id, minion, now)),

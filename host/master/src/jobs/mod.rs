@@ -23,7 +23,7 @@ pub use follow::Follower;
 use follow::unanswered;
 use from_above::Owed;
 pub use launch::Launch;
-pub use record::describe;
+pub use record::{describe, has_sensitive_result, shown_arguments};
 use tracker::{Closed, Sending, Tracker};
 pub use tracker::{Due, Way};
 

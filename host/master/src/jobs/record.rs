@@ -1,4 +1,4 @@
-//! What a job's record says of its arguments.
+//! What a job's record says of its arguments, and whether it keeps a result.
 
 use brine_model::Call;
 use brine_registry::Catalog;
@@ -23,6 +23,13 @@ fn shown(call: &Call, catalog: &Catalog) -> Vec<Value> {
         .map(|f| call.shown(Some(f)));
     let agreed = versions.next().filter(|first| versions.all(|other| other == *first));
     agreed.unwrap_or_else(|| call.shown(None))
+}
+
+/// For minions that cannot say so themselves.
+pub fn has_sensitive_result(function: &str, catalog: &Catalog) -> bool {
+    let (module, function) = function.split_once('.').unwrap_or_default();
+    let known = catalog.current(module).and_then(|release| release.manifest.function(function));
+    known.map_or(module == "pillar", |function| function.sensitive)
 }
 
 /// For the audit record.

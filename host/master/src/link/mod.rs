@@ -9,18 +9,20 @@ mod requests;
 mod session;
 
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use brine_model::{MinionId, Shared};
+use brine_protocol::MinionKey;
 use brine_protocol::link::{Admission, Hello, Role};
 use brine_protocol::operator::KeyState;
+use brine_wire::Topic;
 use brine_wire::zmtp::{self, SocketType, Stranger};
-use brine_wire::{PublicKey, Topic};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 pub use bulk::Turns;
 pub use session::Session;
@@ -36,7 +38,7 @@ pub const MAX_SESSIONS_PER_ID: usize = 32;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_RELEASE_BYTES: usize = 64;
 
-type Connection = zmtp::Connection<TcpStream>;
+pub type Connection = zmtp::Connection<TcpStream>;
 type Channel = brine_wire::Channel<Connection>;
 
 /// Sessions that wait for their minion on the publish port. A topic is good for one subscriber.
@@ -45,7 +47,14 @@ pub type Subscriptions = Shared<HashMap<Topic, oneshot::Sender<Connection>>>;
 /// A peer that has proved the accepted key of its id. Only [`admit`] makes one.
 struct VerifiedMinion {
     hello: Hello,
-    key: PublicKey,
+    key: MinionKey,
+}
+
+/// A connection on the request port is of one kind for life.
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
+enum Caller {
+    Native(Channel, VerifiedMinion),
+    Classic(Connection, SocketAddr),
 }
 
 impl VerifiedMinion {
@@ -59,7 +68,10 @@ pub async fn serve_requests(master: Arc<Master>, listener: TcpListener) {
         let master = master.clone();
         async move {
             let (channel, minion) = match Box::pin(admit(&master, stream, stranger)).await {
-                Ok(admitted) => admitted,
+                Ok(Caller::Native(channel, minion)) => (channel, minion),
+                Ok(Caller::Classic(connection, address)) => {
+                    return master.serve_classic_requests(connection, address).await;
+                }
                 Err(error) => return tracing::debug!("A connection ended unadmitted: {error}"),
             };
             let id = minion.id().clone();
@@ -73,18 +85,8 @@ pub async fn serve_requests(master: Arc<Master>, listener: TcpListener) {
 pub async fn serve_subscribers(master: Arc<Master>, listener: TcpListener) {
     zmtp::serve(listener, MAX_STRANGERS, |stream, stranger| {
         let master = master.clone();
-        let subscribe = async move {
-            let _stranger = stranger;
-            let mut connection = Connection::accept(stream, SocketType::Pub).await?;
-            let topic = connection.subscription().await?;
-            let session = master.subscriptions.lock().remove(&*String::from_utf8_lossy(&topic));
-            match session.map(|session| session.send(connection)) {
-                Some(Ok(())) => Ok(()),
-                _ => bail!("no session waits for that topic"),
-            }
-        };
-        async {
-            if let Ok(Err(error)) = timeout(HANDSHAKE_TIME, subscribe).await {
+        async move {
+            if let Err(error) = subscribe(&master, stream, stranger).await {
                 tracing::debug!("A subscriber was turned away: {error}");
             }
         }
@@ -92,17 +94,33 @@ pub async fn serve_subscribers(master: Arc<Master>, listener: TcpListener) {
     .await;
 }
 
-async fn admit(
-    master: &Master,
-    stream: TcpStream,
-    _stranger: Stranger,
-) -> Result<(Channel, VerifiedMinion)> {
+async fn subscribe(master: &Master, stream: TcpStream, stranger: Stranger) -> Result<()> {
     let address = stream.peer_addr()?;
-    let handshake = async {
-        let connection = Connection::accept(stream, SocketType::Router).await?;
-        brine_wire::accept::<_, Hello>(connection, &master.identity).await
+    let greet = async {
+        let mut connection = Connection::accept(stream, SocketType::Pub).await?;
+        anyhow::Ok((connection.subscription().await?, connection))
     };
-    let (mut channel, key, hello) = timeout(HANDSHAKE_TIME, handshake).await??;
+    let (topic, connection) = timeout(HANDSHAKE_TIME, greet).await??;
+    drop(stranger);
+    let session = master.subscriptions.lock().remove(&*String::from_utf8_lossy(&topic));
+    match (session, master.classic.get()) {
+        (Some(session), _) => session.send(connection).ok().context("its session has ended"),
+        (None, Some(classic)) => {
+            classic.clone().serve_subscriber(connection, address, &topic).await
+        }
+        (None, None) => bail!("no session waits for that topic"),
+    }
+}
+
+async fn admit(master: &Master, stream: TcpStream, _stranger: Stranger) -> Result<Caller> {
+    let (address, deadline) = (stream.peer_addr()?, Instant::now() + HANDSHAKE_TIME);
+    let connection = timeout_at(deadline, Connection::accept(stream, SocketType::Router)).await??;
+    if connection.is_req() {
+        return Ok(Caller::Classic(connection, address));
+    }
+    let handshake = brine_wire::accept::<_, Hello>(connection, &master.identity);
+    let (mut channel, key, mut hello) = timeout_at(deadline, handshake).await??;
+    let handover = hello.handover.take();
     anyhow::ensure!(hello.release.len() <= MAX_RELEASE_BYTES, "its release has no plausible name");
     let id = &hello.id;
     match (hello.role == Role::Syndic, master.config.syndics.is_syndic(id.as_str())) {
@@ -117,35 +135,31 @@ async fn admit(
         _ => {}
     }
 
-    let mut changes = master.keyring.changes();
-    let is_news = master.keyring.state(id, key).is_none();
-    let mut state = master.keyring.present(id, key).await?;
-    master.announce_auth(id, key, state);
-    match state {
-        Some(KeyState::Unaccepted) if is_news => {
-            tracing::info!("{id} at {address} waits for its key to be accepted")
+    if let Some((classic, signature)) = master.classic.get().zip(handover) {
+        channel.send(&Admission::Handover(classic.handover().into()))?;
+        if let Err(why) = master.convert(&hello, key, &signature).await {
+            return Err(refuse(channel, id, &why.to_string()).await);
         }
-        Some(KeyState::Denied) if is_news => {
-            tracing::warn!("{address} claims to be {id} with another key")
-        }
-        _ => {}
     }
+
+    let (mut changes, key) = (master.keyring.changes(), MinionKey::Native(key));
+    let mut state = master.present_key(id, &key, address).await?;
     // It stays connected while it waits, and so learns of its acceptance at once.
     while state == Some(KeyState::Unaccepted) {
         let heartbeat = master.config.heartbeat_interval;
         channel.send(&Admission::Waiting { heartbeat })?;
         tokio::select! {
-            _ = timeout(heartbeat, changes.changed()) => state = master.keyring.state(id, key),
+            _ = timeout(heartbeat, changes.changed()) => state = master.keyring.state(id, &key),
             spoken = channel.receive::<()>() => bail!("it left or spoke while it waited: {:?}", spoken.err()),
         }
         if matches!(state, Some(KeyState::Accepted | KeyState::Rejected)) {
-            master.announce_auth(id, key, state);
+            master.announce_auth(id, &key, state);
         }
     }
     let refusal = match state {
         Some(KeyState::Accepted) => {
             channel.transport().allow_frames_of(Channel::MAX_FRAME_BYTES);
-            return Ok((channel, VerifiedMinion { hello, key }));
+            return Ok(Caller::Native(channel, VerifiedMinion { hello, key }));
         }
         Some(KeyState::Rejected) => "the master has rejected this minion's key",
         Some(_) => {

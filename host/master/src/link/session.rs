@@ -10,8 +10,8 @@ use brine_manifest::ModuleName;
 use brine_model::{BootTime, MinionId, Shared};
 use brine_protocol::Packed;
 use brine_protocol::link::{
-    Admission, FromMinion, MAX_GRAINS_BYTES, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness,
-    Ready, Role, ToMinion, Welcome,
+    Admission, FromMinion, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness, Ready, Role, ToMinion,
+    Welcome,
 };
 use brine_protocol::operator::KeyState;
 use brine_registry::{Interfaces, SetLabel};
@@ -28,6 +28,7 @@ use super::questions::Questions;
 use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, orders};
 use crate::Master;
 use crate::compact::Compact;
+use crate::fleet::read_grains;
 use crate::store::Facts;
 
 const MAX_INTRODUCTION_BYTES: usize = 16 << 10;
@@ -105,7 +106,7 @@ pub(super) async fn run(
     };
     let mut key_changes = master.keyring.changes();
     let is_disowned = |(): &()| {
-        master.keyring.state(session.id(), session.minion.key) != Some(KeyState::Accepted)
+        master.keyring.state(session.id(), &session.minion.key) != Some(KeyState::Accepted)
     };
     tokio::select! {
         biased;
@@ -257,13 +258,7 @@ impl Session {
         grains: &Packed,
         pillarenv: Option<String>,
     ) -> Result<()> {
-        ensure!(
-            grains.0.len() <= MAX_GRAINS_BYTES,
-            "the grains are over the limit of {MAX_GRAINS_BYTES} bytes"
-        );
-        let Ok(Value::Map(mut grains)) = grains.unpack() else {
-            bail!("the grains are no mapping")
-        };
+        let mut grains = read_grains(grains)?;
         let member = master.fleet.member(self.minion.id());
         let daemon = member.session.zip(member.facts).filter(|_| !self.takes_jobs());
         if let Some((_, known)) = &daemon
@@ -274,7 +269,7 @@ impl Session {
         let (release, grains) = (self.minion.hello.release.clone(), Compact::new(&grains.into()));
         let facts = Facts { release, grains, pillarenv };
         let outdated = daemon.filter(|(_, known)| known.grains != facts.grains);
-        master.fleet.set_facts(self.minion.id(), facts).await?;
+        master.fleet.set_facts(self.minion.id(), Arc::new(facts)).await?;
         if let Some((daemon, _)) = outdated {
             daemon.has_stale_grains.notify_one();
         }

@@ -82,13 +82,7 @@ pub(super) async fn handle(
         Request::ListKeys(list) => answer!(list, master.keyring.list().await?),
         Request::ChangeKeys(change) => {
             let answer = Answer::to(&change, connection);
-            let changed = master.keyring.change(change.action, change.keys, user).await?;
-            for id in &changed.disowned {
-                master.fleet.forget(id);
-                master.jobs.disown(id);
-                master.senders.forget(id);
-            }
-            answer.send_all(changed.keys).await
+            answer.send_all(master.change_keys(change.action, change.keys, user).await?).await
         }
 
         Request::ListMinions(list) => answer!(list, minions(master, &list).await?),

@@ -28,6 +28,7 @@ use tokio::sync::oneshot;
 pub use audit::{Audit, AuditKind};
 pub use backup::{read_catalog, snapshot};
 pub use jobs::{Delivery, NewJob, OpenDelivery, Route, Stage};
+pub use keys::KeyUpdate;
 pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
 use news::News;

@@ -3,8 +3,13 @@ CREATE TABLE keys (
     key       BLOB NOT NULL,
     state     TEXT NOT NULL, -- accepted, denied, unaccepted, rejected
     role      TEXT NOT NULL,
-    algorithm TEXT NOT NULL,
+    algorithm TEXT NOT NULL, -- x25519; or rsa for a classic minion, whose key is in DER
     PRIMARY KEY (minion, key)
+) STRICT, WITHOUT ROWID;
+
+-- Ids that were classic and became native. They can never be classic again.
+CREATE TABLE converted (
+    minion TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE minions (

@@ -3,6 +3,7 @@
 mod publications;
 mod retry;
 mod route;
+mod salt_keys;
 mod session;
 
 use std::sync::Arc;

@@ -7,11 +7,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use brine_config::{MasterAddress, MasterEntry, MinionConfig};
 use brine_model::private;
+use brine_protocol::Handover;
 use brine_wire::client::Dealer;
 use brine_wire::{Fingerprint, PublicKey};
 use tokio::time::timeout;
 
 use super::CONNECT_TIME;
+use super::salt_keys::SaltKeys;
 
 #[derive(Clone)]
 pub struct Route {
@@ -21,6 +23,7 @@ pub struct Route {
     pub finger: Option<Fingerprint>,
     /// Keeps the key of the master that was met there first.
     pub pin_file: PathBuf,
+    pub salt_pki: Option<PathBuf>,
 }
 
 impl Route {
@@ -30,6 +33,7 @@ impl Route {
             publish_port: config.publish_port,
             finger: *finger,
             pin_file: config.pinned_master_file(address),
+            salt_pki: config.salt_pki.clone(),
         };
         config.masters.entries().iter().map(route).collect()
     }
@@ -50,26 +54,42 @@ impl Route {
         Err(failure)
     }
 
-    /// `master_finger` decides; without it, the key that was met first.
-    pub(super) fn vet(&self, key: PublicKey) -> Result<()> {
+    /// `master_finger` decides; without it, the key that was met first. False if that was a Salt
+    /// master's, which has yet to vouch for this one.
+    pub(super) fn vet(&self, key: PublicKey, salt: Option<&SaltKeys>) -> Result<bool> {
         let (shown, file) = (key.fingerprint(), &self.pin_file);
+        let is_salts = |finger: &_| salt.is_some_and(|salt| salt.master.fingerprint() == *finger);
+        let finger = self.finger.filter(|finger| !is_salts(finger));
         ensure!(
-            self.finger.is_none_or(|expected| shown == expected),
+            finger.is_none_or(|expected| shown == expected),
             "its key has the fingerprint {shown}, which is not `master_finger`"
         );
-        let pin = || {
-            file.parent().map(private::create_dir).transpose()?;
-            Ok(key.save(file)?)
-        };
         match PublicKey::load(file) {
-            Ok(pinned) if pinned == key => Ok(()),
-            Err(error) if error.kind() == ErrorKind::NotFound => pin(),
-            _ if self.finger.is_some() => pin(),
+            Ok(pinned) if pinned == key => {}
+            _ if finger.is_some() => self.pin(key)?,
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            Err(_) if salt.is_some() => return Ok(false),
+            Err(_) => self.pin(key)?,
             Ok(_) => bail!(
                 "its key has changed to {shown}; if that is expected, delete {}",
                 file.display()
             ),
-            Err(error) => Err(error.into()),
         }
+        Ok(true)
+    }
+
+    pub(super) fn vet_heir(&self, key: PublicKey, salt: &SaltKeys, signature: &[u8]) -> Result<()> {
+        ensure!(
+            salt.master.has_signed(&Handover::Master(key), signature),
+            "it does not have the Salt master's key, {}; it needs `brine key import` and \
+             `classic_minions: True`, or else name its own key here as `master_finger`",
+            salt.master_file.display()
+        );
+        self.pin(key)
+    }
+
+    fn pin(&self, key: PublicKey) -> Result<()> {
+        self.pin_file.parent().map(private::create_dir).transpose()?;
+        Ok(key.save(&self.pin_file)?)
     }
 }

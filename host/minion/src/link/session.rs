@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use brine_model::{BootTime, MinionId};
+use brine_protocol::Handover;
 use brine_protocol::link::{
     Admission, FromMinion, Hello, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Ready, Role, ToMinion,
     Welcome,
@@ -17,6 +18,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until, timeout};
 
+use super::salt_keys::SaltKeys;
 use super::{Outbox, Publications, Route};
 
 pub const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -52,18 +54,32 @@ impl Session {
         role: Role,
         mut may_wait: impl FnMut() -> bool,
     ) -> Result<Self> {
+        let salt =
+            route.salt_pki.as_deref().map(SaltKeys::load).transpose()?.flatten().map(Box::new);
+        let handover =
+            salt.as_ref().map(|salt| salt.sign(&Handover::Minion(id, identity.public())));
         let (dealer, address) = route.dial().await?;
         let hello = Hello {
             version: brine_protocol::VERSION,
             id: id.clone(),
             role,
             release: brine_protocol::RELEASE.to_owned(),
+            handover: handover.transpose()?.map(Into::into),
         };
-        let mut master_key = None;
-        let vet = |key| route.vet(*master_key.insert(key));
+        let mut vetted = None;
+        let vet =
+            |key| route.vet(key, salt.as_deref()).map(|is_known| vetted = Some((key, is_known)));
         let handshake = timeout(CONNECT_TIME, brine_wire::connect(dealer, identity, vet, &hello));
         let mut channel = handshake.await.context("it does not answer as a Brine master")??;
-        let master_key = master_key.context("it showed no key")?;
+        let (master_key, is_known) = vetted.context("it showed no key")?;
+        if let Some(salt) = salt.filter(|_| !is_known) {
+            let signature =
+                match timeout(CONNECT_TIME, channel.receive()).await.context("it went silent")?? {
+                    Some(Admission::Handover(signature)) => signature.into_vec(),
+                    _ => Vec::new(),
+                };
+            route.vet_heir(master_key, &salt, &signature)?;
+        }
 
         let mut patience = None;
         loop {
@@ -85,7 +101,7 @@ impl Session {
                         tracing::warn!("Waiting: {waiting}");
                     }
                 }
-                None => {}
+                Some(Admission::Handover(_)) | None => {}
             }
         }
     }

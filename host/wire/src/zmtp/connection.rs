@@ -26,6 +26,7 @@ pub struct Connection<S> {
     input: BytesMut,
     output: BytesMut,
     max_frame_bytes: usize,
+    is_req: bool,
 }
 
 impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
@@ -42,6 +43,7 @@ impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
             input: BytesMut::new(),
             output: BytesMut::from(&frame::greeting()[..]),
             max_frame_bytes: MAX_HANDSHAKE_BYTES,
+            is_req: false,
         };
         while connection.input.len() < GREETING_BYTES {
             connection.exchange().await?;
@@ -54,12 +56,19 @@ impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
             Frame::Command { name, body } if name == "READY" => frame::socket_type(body)?,
             _ => return Err(Error::Protocol("READY must come first")),
         };
+        connection.is_req = peer_type == "REQ";
         match partners.contains(&&*peer_type) {
             true => Ok(connection),
             false => Err(Error::Protocol("the socket types do not match")),
         }
     }
 
+    /// Whether the peer is a REQ socket, as Salt's are and none of Brine's.
+    pub fn is_req(&self) -> bool {
+        self.is_req
+    }
+
+    /// A frame that was refused for its size is still there, and can be received after this.
     pub fn allow_frames_of(&mut self, bytes: usize) {
         self.max_frame_bytes = bytes;
     }
@@ -70,6 +79,12 @@ impl<S: AsyncRead + AsyncWrite + Send> Connection<S> {
             message if message.first() == Some(&SUBSCRIBE) => Ok(message.slice(1..)),
             _ => Err(Error::Protocol("a subscriber must subscribe")),
         }
+    }
+
+    /// Queues one message of two parts.
+    pub fn send_under(&mut self, topic: &[u8], frame: Vec<u8>) -> Result<(), Error> {
+        frame::put_part(&mut self.output, topic);
+        self.send(frame)
     }
 
     pub fn unsent_bytes(&self) -> usize {
@@ -122,6 +137,9 @@ impl<S: AsyncRead + AsyncWrite + Send> Transport for Connection<S> {
         if self.output.len() > MAX_UNSENT_BYTES {
             return Err(Error::Stalled);
         }
+        if self.is_req {
+            frame::put_part(&mut self.output, &[]);
+        }
         frame::put_message(&mut self.output, &frame);
         Ok(())
     }
@@ -130,6 +148,8 @@ impl<S: AsyncRead + AsyncWrite + Send> Transport for Connection<S> {
         loop {
             match self.next_frame().await? {
                 Frame::Message(body) => return Ok(body),
+                Frame::Delimiter if self.is_req => {}
+                Frame::Delimiter => return Err(Error::Protocol("a message has several parts")),
                 Frame::Command { name, body } if name == "SUBSCRIBE" => {
                     return Ok([&[SUBSCRIBE], &body[..]].concat().into());
                 }

@@ -14,7 +14,12 @@ const MECHANISM: std::ops::Range<usize> = 12..32;
 #[derive(Debug, PartialEq)]
 pub enum Frame {
     Message(Bytes),
-    Command { name: Bytes, body: Bytes },
+    /// The empty part that a REQ socket puts before each message.
+    Delimiter,
+    Command {
+        name: Bytes,
+        body: Bytes,
+    },
 }
 
 /// Version 3.0, with the NULL mechanism: security is the session's job.
@@ -48,6 +53,14 @@ pub fn decode(input: &mut BytesMut, limit: usize) -> Result<Option<Frame>, Error
     let Some((&flags, rest)) = input.split_first() else {
         return Ok(None);
     };
+    match (flags, rest.first()) {
+        (MORE, None) => return Ok(None),
+        (MORE, Some(0)) => {
+            input.advance(2);
+            return Ok(Some(Frame::Delimiter));
+        }
+        _ => {}
+    }
     if flags & !(LONG | COMMAND) != 0 {
         let multipart = flags & MORE != 0;
         let problem = if multipart { "a message has several parts" } else { "unknown frame flags" };
@@ -74,6 +87,11 @@ pub fn decode(input: &mut BytesMut, limit: usize) -> Result<Option<Frame>, Error
 
 pub fn put_message(output: &mut BytesMut, body: &[u8]) {
     put_frame(output, 0, body);
+}
+
+/// A part that another follows.
+pub fn put_part(output: &mut BytesMut, body: &[u8]) {
+    put_frame(output, MORE, body);
 }
 
 pub fn put_command(output: &mut BytesMut, name: &str, body: &[u8]) {
@@ -151,6 +169,7 @@ mod tests {
             while let Ok(Some(frame)) = decode(&mut input, 16) {
                 let size = match frame {
                     Frame::Message(body) => body.len(),
+                    Frame::Delimiter => 0,
                     Frame::Command { body, .. } => socket_type(body).map_or(0, |kind| kind.len()),
                 };
                 prop_assert!(size <= 16);
