@@ -4,25 +4,29 @@ use brine_value::{Map, Value, from_msgpack, to_msgpack};
 
 #[derive(PartialEq)]
 pub struct Compact {
-    /// For each entry, its key if that is text, and then the entry as MessagePack.
+    /// The keys that are text, side by side so that a search reads little; and then each entry
+    /// as MessagePack.
     bytes: Box<[u8]>,
-    /// The lengths of those two.
-    lengths: Box<[(usize, usize)]>,
+    keys_bytes: usize,
+    /// The lengths of each entry's key, and of the entry.
+    lengths: Box<[(u32, u32)]>,
 }
 
 impl Compact {
     /// Anything but a mapping counts as an empty one.
     pub fn new(mapping: &Value) -> Self {
-        let (mut bytes, mut lengths) = (Vec::new(), Vec::new());
+        let (mut keys, mut entries, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
         for entry in mapping.as_map().into_iter().flatten() {
-            let name = entry.0.as_str().unwrap_or_default();
+            let key = entry.0.as_str().unwrap_or_default();
             let packed = to_msgpack(&entry).unwrap_or_default();
-            lengths.push((name.len(), packed.len()));
-            bytes.extend_from_slice(name.as_bytes());
-            bytes.extend(packed);
+            // Grains and pillars are bounded far below 4 GiB.
+            lengths.push((key.len() as u32, packed.len() as u32));
+            keys.extend_from_slice(key.as_bytes());
+            entries.extend(packed);
         }
         // Copied, since shrinking in place would leave holes all over the heap.
-        Self { bytes: bytes.as_slice().into(), lengths: lengths.as_slice().into() }
+        let (keys_bytes, lengths) = (keys.len(), lengths.as_slice().into());
+        Self { bytes: [keys, entries].concat().into(), keys_bytes, lengths }
     }
 
     pub fn whole(&self) -> Value {
@@ -30,18 +34,19 @@ impl Compact {
     }
 
     /// The entries with these keys, or all.
-    pub fn only(&self, keys: Option<&[String]>) -> Value {
-        let (mut entries, mut rest) = (Map::new(), &*self.bytes);
-        let lengths = if keys.is_some_and(<[_]>::is_empty) { &[] } else { &*self.lengths };
-        for (name, packed) in lengths {
-            let (entry, after) = rest.split_at(name + packed);
-            let (name, packed) = entry.split_at(*name);
-            if keys.is_none_or(|keys| keys.iter().any(|key| key.as_bytes() == name)) {
-                entries.extend(from_msgpack::<(Value, Value)>(packed));
+    pub fn only(&self, wanted: Option<&[String]>) -> Value {
+        let (mut found, (mut keys, mut entries)) =
+            (Map::new(), self.bytes.split_at(self.keys_bytes));
+        let lengths = if wanted.is_some_and(<[_]>::is_empty) { &[] } else { &*self.lengths };
+        for (key_bytes, entry_bytes) in lengths {
+            let (key, entry);
+            (key, keys) = keys.split_at(*key_bytes as usize);
+            (entry, entries) = entries.split_at(*entry_bytes as usize);
+            if wanted.is_none_or(|wanted| wanted.iter().any(|it| it.as_bytes() == key)) {
+                found.extend(from_msgpack::<(Value, Value)>(entry));
             }
-            rest = after;
         }
-        entries.into()
+        found.into()
     }
 }
 

@@ -205,10 +205,14 @@ impl Fleet {
 
     /// Compiles the pillars that are not known. One that fails stays unknown.
     pub async fn complete_pillars(&self, ids: impl IntoIterator<Item = &MinionId>) {
-        let is_missing =
-            |id: &&MinionId| matches!(self.member(id), Member { facts: Some(_), pillar: None, .. });
         let compile = |id| async move { drop(self.refresh_pillar(id).await) };
-        let compiles: Vec<_> = ids.into_iter().filter(is_missing).map(compile).collect();
+        let compiles: Vec<_> = {
+            let members = self.members.lock();
+            let is_missing = |id: &&MinionId| {
+                matches!(members.get(*id), Some(Member { facts: Some(_), pillar: None, .. }))
+            };
+            ids.into_iter().filter(is_missing).map(compile).collect()
+        };
         futures::future::join_all(compiles).await;
     }
 

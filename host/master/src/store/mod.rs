@@ -89,12 +89,13 @@ impl Store {
         F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     {
         let (sender, result) = oneshot::channel();
+        let operation = |database: &Connection| worker::atomically(database, operation);
         // A stopped worker drops the sender, which the receiver reports.
         let _ = self.queue.send(Work::new(true, operation, |result| drop(sender.send(result))));
         async { result.await.unwrap_or(Err(Error::Stopped)) }
     }
 
-    /// For what a crash may lose without harm: it waits briefly to share the next commit.
+    /// For what may be lost, whole or in part, without harm: it waits briefly to share the next commit.
     fn note(
         &self,
         operation: impl FnOnce(&Connection) -> rusqlite::Result<usize> + Send + 'static,

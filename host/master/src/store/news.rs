@@ -106,6 +106,7 @@ impl Store {
             }
             Ok((value, news.events))
         };
+        let operation = |database: &Connection| super::worker::atomically(database, operation);
         let complete = move |result: Result<(T, Vec<Event>), Error>| {
             complete(result.map(|(value, events)| {
                 events.into_iter().for_each(|event| bus_afterwards.show(event));

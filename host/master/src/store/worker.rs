@@ -27,7 +27,7 @@ impl Work {
         complete: impl FnOnce(Result<T, Error>) + Send + 'static,
     ) -> Self {
         let run = Box::new(move |database: &Connection| -> Completion {
-            let result = atomically(database, operation).map_err(Error::from);
+            let result = operation(database).map_err(Error::from);
             Box::new(move |committed| complete(result.and_then(|value| committed.map(|()| value))))
         });
         Self { awaited, run }
@@ -61,7 +61,8 @@ pub fn run(database: &Connection, queue: &Receiver<Work>) {
     }
 }
 
-fn atomically<T>(
+/// A single statement needs none of this.
+pub fn atomically<T>(
     database: &Connection,
     operation: impl FnOnce(&Connection) -> rusqlite::Result<T>,
 ) -> rusqlite::Result<T> {
