@@ -45,7 +45,7 @@ impl Client {
         let mut progress = self.ask(Publish {
             target: Expression::new(Kind::Glob, glob),
             calls: vec![Call::from_words(function, words.iter().map(ToString::to_string))],
-            timeout: Duration::from_secs(60),
+            timeout: Duration::from_secs(5),
             ttl: None,
             follow: true,
             returners: Returners::default(),

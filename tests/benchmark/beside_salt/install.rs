@@ -15,6 +15,8 @@ pub fn sproxy() -> PathBuf {
     let python = std::env::var("SPROXY_PYTHON").unwrap_or_else(|_| "python3.10".to_owned());
     let steps = [
         "setuptools<70 wheel salt==3006.9 pyzmq==25.1.2 msgpack==1.0.8 progressbar2 six",
+        // That Salt does not name what it needs.
+        "PyYAML Jinja2 distro looseversion packaging requests psutil pycryptodomex jmespath",
         "--no-deps --no-build-isolation salt-sproxy==2023.8.0",
     ];
     environment("salt-sproxy-2023.8.0", &python, &steps)
