@@ -5,6 +5,7 @@ mod harness;
 mod authoring;
 mod backup;
 mod classic;
+mod cluster;
 mod command_line;
 mod daemons;
 mod delivery;

@@ -96,7 +96,7 @@ fn measure(size: usize) -> Duration {
     pings.median()
 }
 
-fn await_all(fleet: &Fleet, size: usize) -> Client {
+pub fn await_all(fleet: &Fleet, size: usize) -> Client {
     let (mut client, started) = (Client::connect(&fleet.path("master")), Instant::now());
     let all = ListMinions { target: Expression::new(Kind::Glob, "*"), with_grains: false };
     while client.ask(all.clone()).iter().filter(|minion| minion.connected).count() < size {

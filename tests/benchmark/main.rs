@@ -1,6 +1,7 @@
 //! `cargo bench [AREA]`: the figures of docs/performance.md. Every answer is checked.
 
 mod beside_salt;
+mod cluster;
 mod fleet;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../harness/mod.rs"]
@@ -23,6 +24,7 @@ use samples::Samples;
 const AREAS: &[(&str, fn())] = &[
     ("salt", beside_salt::run),
     ("fleet", fleet::run),
+    ("cluster", cluster::run),
     ("soak", soak::run),
     ("one_minion", one_minion::run),
     ("states", states::run),
@@ -32,8 +34,11 @@ const AREAS: &[(&str, fn())] = &[
 ];
 
 /// These run only when they are named.
-const EXTRAS: &[(&str, fn())] =
-    &[("faults", recovery::long_trial), ("brine", beside_salt::run_brine_alone)];
+const EXTRAS: &[(&str, fn())] = &[
+    ("faults", recovery::long_trial),
+    ("cluster_faults", recovery::long_trial_of_a_cluster),
+    ("brine", beside_salt::run_brine_alone),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

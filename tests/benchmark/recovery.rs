@@ -22,8 +22,16 @@ pub fn run() {
 }
 
 pub fn long_trial() {
+    run_trial(&trial::network::TREE);
+}
+
+pub fn long_trial_of_a_cluster() {
+    run_trial(&trial::network::CLUSTER);
+}
+
+fn run_trial(layout: &'static trial::network::Layout) {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
-    trial::Trial { seed, jobs: 10_000, faults: 200 }.run();
+    trial::Trial { layout, seed, jobs: 10_000, faults: 200 }.run();
 }
 
 /// The minions are one proxy's dummy devices, each with its own key and session.

@@ -48,6 +48,8 @@ pub fn run() {
 
 /// Every tenth job starts a program, and goes through the minion's journal.
 fn work(mut client: Client) {
+    // The default. A minion remembers such a job for a minute more.
+    client.timeout = std::time::Duration::from_secs(5);
     for number in 0..JOBS_FOR_EACH {
         let (text, echo) = (number.to_string(), format!("echo {number}"));
         let (function, word) =

@@ -6,19 +6,27 @@ use crate::harness::eventually;
 use trial::Trial;
 use trial::checker::{Violation, check};
 use trial::evidence::{Evidence, Record, command};
-use trial::network::Network;
+use trial::network::{CLUSTER, Network, TREE};
 
 #[test]
 fn no_job_is_lost_or_repeated_under_faults() {
-    let evidence = Trial { seed: 1, jobs: 120, faults: 12 }.run();
+    let evidence = Trial { layout: &TREE, seed: 1, jobs: 120, faults: 12 }.run();
     assert_eq!(evidence.acknowledged.len(), 120);
+    assert!(evidence.records.values().any(|record| record.state == "done"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and openssl"]
+fn no_job_is_lost_or_repeated_in_a_cluster_under_faults() {
+    let evidence = Trial { layout: &CLUSTER, seed: 1, jobs: 240, faults: 20 }.run();
+    assert_eq!(evidence.acknowledged.len(), 240);
     assert!(evidence.records.values().any(|record| record.state == "done"));
 }
 
 /// The journal is all that tells a restarted minion that it has seen a job.
 #[test]
 fn the_checker_fails_when_a_minion_cannot_tell_a_repeat() {
-    let mut network = Network::start();
+    let mut network = Network::start(&TREE);
     let mut verdict = |number, wipe_journal| {
         // The master hears nothing of the job, so it will send it again.
         network.links[0].requests.to_master.lose(true);

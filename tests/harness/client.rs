@@ -13,6 +13,7 @@ use brine_wire::client::Dealer;
 use tokio::runtime::{Builder, Runtime};
 
 pub struct Client {
+    pub timeout: Duration,
     socket: Dealer,
     runtime: Runtime,
 }
@@ -22,7 +23,8 @@ impl Client {
     pub fn connect(root: &Path) -> Self {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         let socket = root.join("var/run/brine/master/operator.ipc");
-        Self { socket: runtime.block_on(Dealer::connect_local(&socket)).unwrap(), runtime }
+        let socket = runtime.block_on(Dealer::connect_local(&socket)).unwrap();
+        Self { timeout: Duration::from_secs(60), socket, runtime }
     }
 
     pub fn ask<O: Operation>(&mut self, operation: O) -> Vec<O::Item> {
@@ -45,7 +47,7 @@ impl Client {
         let mut progress = self.ask(Publish {
             target: Expression::new(Kind::Glob, glob),
             calls: vec![Call::from_words(function, words.iter().map(ToString::to_string))],
-            timeout: Duration::from_secs(5),
+            timeout: self.timeout,
             ttl: None,
             follow: true,
             returners: Returners::default(),

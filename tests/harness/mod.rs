@@ -3,6 +3,7 @@
 pub mod client;
 pub mod guests;
 mod machine;
+pub mod postgres;
 mod process;
 pub mod relay;
 mod salt;

@@ -45,6 +45,7 @@ impl StandIn {
             publish_port: PUBLISH_PORT,
             ticket,
             signing_key: key.public(),
+            is_cluster: false,
         };
         channel.send(&Admission::Welcome(welcome)).unwrap();
         channel.transport().flush().await.unwrap();

@@ -3,8 +3,9 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::servers::{PASSWORD, Postgres, REDIS_PORT, Redis};
+use super::servers::{REDIS_PORT, Redis, login, postgres_for_salt};
 use super::{QUEUE, SECRET, backlog, master_backlog, start};
+use crate::harness::postgres::PASSWORD;
 use crate::harness::{Fleet, eventually, run};
 
 fn password() -> String {
@@ -15,14 +16,14 @@ fn password() -> String {
 #[ignore = "needs PostgreSQL"]
 fn a_hundred_jobs_while_postgresql_is_down_become_a_hundred_rows_by_either_route() {
     let fleet = Fleet::new();
-    let mut postgres = Postgres::start(&fleet, &["salt", "central"]);
+    let mut postgres = postgres_for_salt(&fleet, &["salt", "central"]);
     let master = format!(
         "id: hq\nevent_return: pgjsonb\nreturner.pgjsonb.db: central\n{}{}",
-        postgres.options(),
+        login(&postgres),
         password()
     );
     let pillar = format!("token: {SECRET}\n{}", password());
-    let minion = postgres.options();
+    let minion = login(&postgres);
     let mut daemons = start(&fleet, &master, &minion, &pillar);
     postgres.stop();
     for number in 0..100 {
@@ -65,8 +66,8 @@ fn a_hundred_jobs_while_postgresql_is_down_become_a_hundred_rows_by_either_route
 #[ignore = "needs PostgreSQL"]
 fn postgresql_takes_any_text_and_a_refusal_names_its_cause() {
     let fleet = Fleet::new();
-    let postgres = Postgres::start(&fleet, &["salt"]);
-    fleet.configure_minion("local", &(postgres.options() + &password()));
+    let postgres = postgres_for_salt(&fleet, &["salt"]);
+    fleet.configure_minion("local", &(login(&postgres) + &password()));
     fleet.write("odd", "'); DROP TABLE salt_returns; -- \0 \\u0000 żółw");
     fleet.call(&["file.read", &fleet.at("odd"), "--return=pgjsonb"]).ok();
     assert_eq!(
@@ -76,7 +77,7 @@ fn postgresql_takes_any_text_and_a_refusal_names_its_cause() {
     for (keywords, cause) in [
         (json!({"pass": "wrong"}), "password authentication failed"),
         (json!({"sslrootcert": "system"}), "TLS failed"),
-        (json!({"sslrootcert": postgres.stranger()}), "invalid peer certificate"),
+        (json!({"sslrootcert": postgres.path("own.pem")}), "invalid peer certificate"),
         (json!({"sslrootcert": "None", "sslmode": "prefer"}), "; before that, TLS failed"),
         (json!({"sslmode": "disable"}), "no encryption"),
         (json!({"sslcert": "/client.pem"}), "`sslcert` is not supported"),

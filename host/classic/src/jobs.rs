@@ -46,9 +46,7 @@ impl Gateway {
             while let Some((id, found)) = poll.next().await {
                 if found.get("jid").is_some() {
                     idle.remove(&id);
-                    if let Err(error) = self.desk.note_running(job, &id).await {
-                        tracing::error!("{error:#}");
-                    }
+                    self.desk.note_running(job, &id).await;
                 // Once may mean that the job is about to start, or that its result is on its way.
                 } else if !idle.insert(id.clone()) {
                     self.desk.give_up(job, &id);

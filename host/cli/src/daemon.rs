@@ -65,7 +65,11 @@ pub fn master(invocation: &Invocation) -> Result<ExitCode> {
             };
             let Some(lock) = lock else { return Ok(()) };
             let has_classic_minions = config.classic_minions;
-            let server = Server::start(config, lock, brine_bundled::MODULES).await?;
+            let server = tokio::select! {
+                biased;
+                server = Server::start(config, lock, brine_bundled::MODULES) => server?,
+                () = &mut stop => return Ok(()),
+            };
             memory::unmap_bundled_modules();
             memory::trim_heap();
             let server = server.with_runners(crate::run::for_peer);

@@ -117,7 +117,7 @@ enum Command {
 
 enum Keys {
     Live(Client),
-    Offline(OfflineKeys),
+    Offline(Box<OfflineKeys>),
 }
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
@@ -304,7 +304,7 @@ impl Keys {
             if let Some(keys) =
                 OfflineKeys::open(config).await.context("cannot read the master's keys")?
             {
-                return Ok(Self::Offline(keys));
+                return Ok(Self::Offline(keys.into()));
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }

@@ -61,10 +61,13 @@ impl MasterHost {
     async fn feed(self: Arc<Self>, returner: String) {
         let route = Route { kwargs: map! { "master_id" => &self.id }, ..Route::to(&returner) };
         let queue = MasterQueue { master: &self.master, returner: &returner };
-        loop {
-            self.master.arrival(&returner).await;
-            drain(&queue, &route, &*self).await;
-        }
+        let deliver = || async {
+            loop {
+                drain(&queue, &route, &*self).await;
+                self.master.arrival(&returner).await;
+            }
+        };
+        self.master.while_leading(deliver).await;
     }
 
     /// The catalog is asked each time, so a push, a grant or a revocation counts at once.

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub use acl::Acl;
 pub use common::{Common, LogLevel, Sources};
 pub use layout::{Folders, default_folder};
-pub use master::{EventConfig, MasterConfig};
+pub use master::{EventConfig, MasterConfig, PostgresUrl};
 pub use masters::{Failover, MasterAddress, MasterEntry, Masters};
 pub use minion::MinionConfig;
 pub use proxy::{MAX_DEVICES, ProxyConfig, device_ids};

@@ -15,6 +15,8 @@ pub struct MasterConfig {
     pub interface: IpAddr,
     pub publish_port: u16,
     pub ret_port: u16,
+    /// `store`, for a master of a cluster.
+    pub postgres: Option<PostgresUrl>,
     pub auto_accept: bool,
     pub classic_minions: bool,
     /// How long a classic minion may take to say that it is there, or that it runs a job.
@@ -38,6 +40,9 @@ pub struct MasterConfig {
     pub upper: Option<UpperMaster>,
     pub syndics: Enrolment,
 }
+
+/// It may hold a password, so it can be neither printed nor read by templates.
+pub struct PostgresUrl(pub String);
 
 #[derive(Clone, Default)]
 pub struct EventConfig {
@@ -91,6 +96,7 @@ impl MasterConfig {
         for key in READ_ELSEWHERE.split(' ').map(str::to_owned).chain(dotted).collect::<Vec<_>>() {
             settings.get::<Value>(&key)?;
         }
+        let postgres = PostgresUrl::read(&mut settings)?;
         let mut acl = |key| settings.with(key, |acl| Acl::parse(acl, &nodegroups));
         Ok(Self {
             publisher_acl: acl("publisher_acl")?.unwrap_or_default(),
@@ -107,6 +113,7 @@ impl MasterConfig {
             auto_accept: settings.or("auto_accept", false)?,
             classic_minions: settings.or("classic_minions", false)?,
             gather_job_timeout,
+            postgres,
             timeout,
             heartbeat_interval,
             keep_jobs: Some(keep_jobs.unwrap_or(Duration::from_hours(24)))
@@ -132,6 +139,27 @@ impl MasterConfig {
 
     pub fn operator_socket(&self) -> PathBuf {
         self.common.folders.sockets.join("operator.ipc")
+    }
+}
+
+impl PostgresUrl {
+    fn read(settings: &mut Settings) -> Result<Option<Self>, Error> {
+        let url = settings.with("store", |value| {
+            match value.as_str().and_then(|url| url.split_once("://")) {
+                Some(("postgres" | "postgresql", _)) => Ok(Self(value.to_string())),
+                _ => {
+                    Err("expected postgres://USER:PASSWORD@HOST/DATABASE; leave it out for SQLite")
+                }
+            }
+        })?;
+        settings.remove("store");
+        // Each of these keeps state in one master's memory.
+        for key in ["classic_minions", "order_masters", "syndic_master"] {
+            if url.is_some() && settings.values().get(key).is_some_and(Value::is_truthy) {
+                return Err(settings.error(key, "a master of a cluster (`store`) cannot have this"));
+            }
+        }
+        Ok(url)
     }
 }
 

@@ -19,7 +19,6 @@ mod returner;
 #[cfg(test)]
 mod tests;
 mod text;
-mod tls;
 mod values;
 
 use std::ffi::OsString;
@@ -38,7 +37,6 @@ pub use host::{
     Answer, Description, Host, HostError, Job, Listing, MasterRequest, PeerCall, PeerTarget,
 };
 pub use returner::{Delivery, Record, RecordKind};
-pub use tls::trusted_roots;
 
 use bindings::Linkers;
 use capabilities::Sandbox;

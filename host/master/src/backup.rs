@@ -20,6 +20,10 @@ const PKI: &str = "pki";
 impl Master {
     /// Returns the bytes written. The folder appears only once it is whole and on disk.
     pub async fn back_up(self: &Arc<Self>, folder: PathBuf, user: &str) -> Result<u64> {
+        ensure!(
+            self.cluster.is_none(),
+            "all of a cluster is in PostgreSQL; back that up with pg_dump"
+        );
         ensure!(folder.is_absolute(), "{} is no absolute path", folder.display());
         ensure!(!folder.exists(), "{} exists already; name a new folder", folder.display());
         let action = format!("Made a backup in {}", folder.display());

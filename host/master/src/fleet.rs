@@ -15,6 +15,7 @@ use brine_value::{Map, Value};
 use tokio::sync::{Semaphore, watch};
 
 use crate::classic::Roll;
+use crate::cluster::Whereabouts;
 use crate::compact::Compact;
 use crate::link::Session;
 use crate::store::{Facts, Route, Store};
@@ -29,6 +30,7 @@ pub struct Fleet {
     members: Shared<HashMap<MinionId, Member>>,
     pub below: Subtrees,
     pub classic: Roll,
+    pub whereabouts: Whereabouts,
     comings_and_goings: watch::Sender<()>,
     pillar: Arc<PillarSource>,
     default_pillarenv: Option<String>,
@@ -73,6 +75,7 @@ impl Fleet {
             members: Shared::new(store.minions().await?.into_iter().map(member).collect()),
             below: Subtrees::load(&store, &config.syndics).await?,
             classic: Roll::default(),
+            whereabouts: Whereabouts::default(),
             comings_and_goings: watch::Sender::default(),
             pillar: Arc::new(config.common.pillar()),
             default_pillarenv: config.common.sources.pillarenv.clone(),
@@ -93,11 +96,13 @@ impl Fleet {
         self.members.lock().get(id).is_some_and(|member| member.session.is_some())
     }
 
-    /// By its own session, on the classic stream, or through the best of its syndics.
+    /// By its own session, at another master of the cluster, on the classic stream, or through the best of its syndics.
     pub fn contact(&self, id: &MinionId) -> Contact {
         match self.members.lock().get(id) {
             Some(Member { session: Some(_), .. }) => Contact::Connected,
-            _ if self.classic.is_present(id) => Contact::Connected,
+            _ if self.whereabouts.is_elsewhere(id) || self.classic.is_present(id) => {
+                Contact::Connected
+            }
             Some(_) => Contact::Away,
             None => self.below.contact(id),
         }
@@ -160,16 +165,18 @@ impl Fleet {
         self.announce_change();
     }
 
-    /// Waits until each of these minions has a session.
+    /// Waits until each of these minions is connected.
     pub async fn await_arrival(&self, ids: &[MinionId]) {
         let mut changes = self.changes();
         for id in ids {
-            let _ = changes.wait_for(|()| self.has_session(id)).await;
+            let _ = changes.wait_for(|()| self.is_connected(id)).await;
         }
     }
 
     pub fn forget(&self, id: &MinionId) {
-        self.members.lock().remove(id);
+        let member = self.members.lock().remove(id);
+        member.and_then(|member| member.session).iter().for_each(|session| session.supersede());
+        self.whereabouts.forget(id);
         self.below.forget(id);
         self.classic.forget(id);
         self.announce_change();
@@ -178,12 +185,28 @@ impl Fleet {
     pub async fn set_facts(&self, id: &MinionId, facts: Arc<Facts>) -> Result<()> {
         if self.member(id).facts.as_ref() != Some(&facts) {
             self.store.set_facts(id.clone(), facts.clone()).await?;
-            let mut members = self.members.lock();
-            let member = members.entry(id.clone()).or_default();
-            (member.facts, member.pillar, member.pillar_failed) = (Some(facts), None, false);
+            self.learn_facts(id, facts);
         }
         self.wake(id);
         Ok(())
+    }
+
+    /// For facts that are stored. Returns whether they are news.
+    pub fn learn_facts(&self, id: &MinionId, facts: Arc<Facts>) -> bool {
+        let mut members = self.members.lock();
+        let member = members.entry(id.clone()).or_default();
+        let is_news = member.facts.as_ref() != Some(&facts);
+        if is_news {
+            (member.facts, member.pillar, member.pillar_failed) = (Some(facts), None, false);
+        }
+        is_news
+    }
+
+    /// It is compiled again when it is next needed.
+    pub fn forget_pillar(&self, id: &MinionId) {
+        if let Some(member) = self.members.lock().get_mut(id) {
+            (member.pillar, member.pillar_failed) = (None, false);
+        }
     }
 
     /// Compiles the minion's pillar afresh; from then on, targets match against that.

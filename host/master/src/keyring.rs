@@ -166,7 +166,14 @@ impl Keyring {
     ) -> Result<(), Error> {
         let keys = vec![(MinionKey::Native(new), KeyState::Accepted)];
         self.apply(
-            [KeyUpdate { id: id.clone(), keys, is_disowned: false, is_converted: true }].into(),
+            [KeyUpdate {
+                id: id.clone(),
+                before: self.keys_of(id),
+                keys,
+                is_disowned: false,
+                is_converted: true,
+            }]
+            .into(),
         )
         .await?;
         self.audit(
@@ -192,6 +199,34 @@ impl Keyring {
         self.audit(user, format!("Import {} keys of Salt's", updates.len()));
         self.commit(updates).await?;
         Ok(passed_over)
+    }
+
+    /// Takes up what other masters have stored for these ids, or for all. Returns the ids that have
+    /// lost their accepted key.
+    pub async fn reload(&self, ids: Option<Vec<MinionId>>) -> Result<Vec<MinionId>, Error> {
+        let _changing = self.changing.lock().await;
+        let ids = match ids {
+            Some(ids) => ids,
+            None => {
+                let stored = self.store.keys().await?.into_iter().map(|key| key.id);
+                stored.chain(self.keys.lock().keys().cloned()).collect()
+            }
+        };
+        let (mut disowned, mut is_news) = (Vec::new(), false);
+        for (id, keys) in self.store.keys_of(ids).await? {
+            let before = self.keys_of(&id);
+            // Nobody waits for word of a new id, and thousands may come at once.
+            is_news |= !before.is_empty() && before != keys;
+            if accepted_key(&before).is_some_and(|key| accepted_key(&keys) != Some(key)) {
+                disowned.push(id.clone());
+            }
+            self.hold(&id, keys);
+        }
+        *self.changed_at.lock() = Instant::now();
+        if is_news {
+            self.changes.send_replace(());
+        }
+        Ok(disowned)
     }
 
     /// Passes over a key that is no longer as the operator saw it.
@@ -252,7 +287,7 @@ impl Keyring {
             let is_disowned = old.is_some() && old != new;
             let is_converted =
                 matches!((old, new), (Some(MinionKey::Classic(_)), Some(MinionKey::Native(_))));
-            KeyUpdate { id, keys, is_disowned, is_converted }
+            KeyUpdate { id, before, keys, is_disowned, is_converted }
         };
         let updates: Arc<[_]> = updates.into_iter().map(describe).collect();
         self.apply(updates.clone()).await?;
@@ -268,14 +303,15 @@ impl Keyring {
         *self.changed_at.lock() = Instant::now();
         let converted = updates.iter().filter(|update| update.is_converted);
         self.converted.lock().extend(converted.map(|update| update.id.clone()));
-        let mut held = self.keys.lock();
-        for KeyUpdate { id, keys, .. } in &*updates {
-            match keys.is_empty() {
-                true => held.remove(id),
-                false => held.insert(id.clone(), keys.clone()),
-            };
-        }
+        updates.iter().for_each(|update| self.hold(&update.id, update.keys.clone()));
         Ok(())
+    }
+
+    fn hold(&self, id: &MinionId, keys: Keys) {
+        match keys.is_empty() {
+            true => self.keys.lock().remove(id),
+            false => self.keys.lock().insert(id.clone(), keys),
+        };
     }
 
     async fn take_in_seeds(&self) -> Result<(), Error> {

@@ -4,6 +4,7 @@
 
 mod backup;
 mod classic;
+mod cluster;
 mod compact;
 mod events;
 mod fleet;
@@ -19,25 +20,26 @@ mod quota;
 mod rate;
 mod registry;
 mod retention;
+mod storage;
 mod store;
 mod syndic;
 mod targeting;
 
-use std::fs::File;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use brine_config::MasterConfig;
-use brine_model::{MinionId, private};
+use brine_model::MinionId;
 use brine_protocol::operator::{Key, KeyAction};
 use brine_roots::Roots;
 use brine_wire::Identity;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
 
 pub use backup::restore;
 pub use classic::{ClassicDesk, ClassicMinion, ClassicPorts, Dispatch};
@@ -46,20 +48,26 @@ pub use link::Connection;
 pub use lock::{AlreadyRunning, StateLock};
 pub use offline::OfflineRegistry;
 pub use peers::Runners;
+pub use storage::migrate;
 pub use store::Queued;
 pub use syndic::{Uplink, Upper};
 
+use cluster::Cluster;
 use events::{Bus, Senders};
 use fleet::Fleet;
 use jobs::Jobs;
 use keyring::Keyring;
 use quota::Quota;
 use registry::Registry;
+use storage::Storage;
 use store::Store;
 
 /// In `state_dir`.
 const DATABASE: &str = "master.db";
 const MODULES: &str = "modules";
+
+/// How long a master that starts waits for its cluster's database.
+const START_PATIENCE: Duration = Duration::from_secs(60);
 
 /// A master that holds its ports and its database, and is ready to serve.
 pub struct Server {
@@ -78,7 +86,8 @@ pub struct OfflineKeys {
 }
 
 struct Master {
-    config: MasterConfig,
+    config: Arc<MasterConfig>,
+    cluster: Option<Cluster>,
     identity: Identity,
     store: Store,
     keyring: Keyring,
@@ -89,6 +98,7 @@ struct Master {
     subscriptions: link::Subscriptions,
     sessions_per_id: Quota<MinionId>,
     chunk_turns: link::Turns,
+    set_turns: Semaphore,
     events: Arc<Bus>,
     senders: Senders,
     peer_calls: Quota<MinionId>,
@@ -101,29 +111,19 @@ impl Server {
     pub async fn start(config: MasterConfig, lock: StateLock, bundled: &[&[u8]]) -> Result<Self> {
         config.common.check_supported()?;
         config.common.warn_of_unknown_options();
-        let store = open_store(&config, &lock)?;
-        let identity = Identity::load_or_create(&config.key_file())?;
+        let (config, began) = (Arc::new(config), Instant::now());
+        let master = loop {
+            let error = match Master::load(config.clone(), &lock, bundled).await {
+                Ok(master) => break master,
+                Err(error) => error,
+            };
+            let may_pass = error.downcast_ref().is_some_and(store::Error::may_pass);
+            anyhow::ensure!(may_pass && began.elapsed() < START_PATIENCE, error);
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        };
         let requests = listen(&config, config.ret_port, "ret_port")?;
         let publications = listen(&config, config.publish_port, "publish_port")?;
         let operators = operator::Socket::bind(&config)?;
-        let master = Master {
-            keyring: Keyring::load(store.clone(), &config).await?,
-            fleet: Fleet::load(store.clone(), &config).await?,
-            jobs: Jobs::load(store.clone(), &identity).await?,
-            registry: Registry::load(store.clone(), &config, &identity, bundled).await?,
-            files: config.common.files(),
-            subscriptions: link::Subscriptions::default(),
-            sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
-            chunk_turns: link::Turns::new(),
-            events: store.bus(),
-            senders: Senders::default(),
-            peer_calls: Quota::new(peers::MAX_OPEN_CALLS),
-            runners: OnceLock::new(),
-            classic: OnceLock::new(),
-            config,
-            identity,
-            store,
-        };
         raise_descriptor_limit(master.keyring.accepted().len());
         Ok(Self { master: Arc::new(master), requests, publications, operators, _lock: lock })
     }
@@ -161,22 +161,66 @@ impl Server {
             () = link::serve_subscribers(master.clone(), self.publications) => {}
             () = self.operators.serve(master.clone()) => {}
             () = master.jobs.expire() => {}
-            () = master.enforce_retention() => {}
-            () = master.announce_presence() => {}
-            () = master.announce_silence() => {}
+            () = master.take_part_in_cluster() => {}
+            () = master.while_leading(|| master.enforce_retention()) => {}
+            () = master.while_leading(|| master.announce_presence()) => {}
+            () = master.while_leading(|| master.announce_silence()) => {}
             () = stop => {}
         }
-        Ok(master.store.flush().await?)
+        match &master.cluster {
+            // If its database is away, the others find out by themselves.
+            Some(cluster) => drop(master.store.resign(cluster.me.id).await),
+            None => master.store.flush().await?,
+        }
+        Ok(())
     }
 }
 
 impl Master {
+    async fn load(config: Arc<MasterConfig>, lock: &StateLock, bundled: &[&[u8]]) -> Result<Self> {
+        let Storage { store, identity, server } = Storage::open(&config, lock).await?;
+        let cluster = match server {
+            Some(server) => Some(Cluster::join(server, &store, &config).await?),
+            None => None,
+        };
+        let master = Self {
+            keyring: Keyring::load(store.clone(), &config).await?,
+            fleet: Fleet::load(store.clone(), &config).await?,
+            jobs: Jobs::load(store.clone(), &identity).await?,
+            registry: Registry::load(store.clone(), &config, &identity, bundled).await?,
+            files: config.common.files(),
+            subscriptions: link::Subscriptions::default(),
+            sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
+            chunk_turns: link::Turns::new(),
+            set_turns: Semaphore::new(link::SETS_AT_ONCE),
+            events: store.bus(),
+            senders: Senders::default(),
+            peer_calls: Quota::new(peers::MAX_OPEN_CALLS),
+            runners: OnceLock::new(),
+            classic: OnceLock::new(),
+            config,
+            cluster,
+            identity,
+            store,
+        };
+        if let Some(cluster) = &master.cluster {
+            cluster.read_sessions(&master).await?;
+            cluster.beat(&master).await?;
+        }
+        Ok(master)
+    }
+
+    fn disown(&self, id: &MinionId) {
+        self.fleet.forget(id);
+        self.jobs.disown(id);
+        self.senders.forget(id);
+    }
+
     async fn change_keys(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
         let changed = self.keyring.change(action, keys, user).await?;
-        for id in &changed.disowned {
-            self.fleet.forget(id);
-            self.jobs.disown(id);
-            self.senders.forget(id);
+        match &self.cluster {
+            Some(_) => drop(self.catch_up().await),
+            None => changed.disowned.iter().for_each(|id| self.disown(id)),
         }
         Ok(changed.keys)
     }
@@ -188,8 +232,7 @@ impl OfflineKeys {
         let Some(lock) = StateLock::try_take(config)? else {
             return Ok(None);
         };
-        let store = open_store(config, &lock)?;
-        Identity::load_or_create(&config.key_file())?;
+        let Storage { store, .. } = Storage::open(config, &lock).await?;
         Ok(Some(Self { keyring: Keyring::load(store.clone(), config).await?, store, _lock: lock }))
     }
 
@@ -208,19 +251,6 @@ impl OfflineKeys {
         self.store.flush().await?;
         Ok(changed.keys)
     }
-}
-
-fn open_store(config: &MasterConfig, _lock: &StateLock) -> Result<Store> {
-    let path = config.common.folders.state.join(DATABASE);
-    // SQLite gives its log the mode of the database.
-    File::options()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(&path)
-        .map_err(private::naming(&path))?;
-    let bus = Arc::new(Bus::new(config.events.clone()));
-    Store::open(&path, bus).with_context(|| path.display().to_string())
 }
 
 fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {

@@ -16,6 +16,9 @@ impl Master {
             }
             self.store.prune_audit();
             self.store.prune_module_sets();
+            if self.store.is_shared() {
+                self.store.prune_changes();
+            }
         }
     }
 
@@ -30,6 +33,8 @@ impl Master {
         for (before, spared) in
             [(before, Arc::new(awaited)), (Jid::from_microseconds(0), Arc::default())]
         {
+            let before =
+                before.max(self.store.first_job_that_fits(self.config.job_cache_bytes).await?);
             // In steps, so that new jobs are stored in between.
             while self.store.prune_jobs(before, self.config.job_cache_bytes, spared.clone()).await?
             {

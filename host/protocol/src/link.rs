@@ -72,6 +72,9 @@ pub struct Welcome {
     pub ticket: Ticket,
     /// What the master signs modules with.
     pub signing_key: PublisherKey,
+    /// All masters with this key are one, and take a session with any of them for the only one.
+    #[serde(default)]
+    pub is_cluster: bool,
 }
 
 /// No case that is open to a minion names one, so none can ask for another's pillar or answer in

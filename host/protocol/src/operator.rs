@@ -90,6 +90,8 @@ operations! {
     ListAudit { only_registry: bool, module: Option<ModuleName>, count: u32 } -> AuditEntry;
 
     ListMinions { target: Expression, with_grains: bool } -> Minion;
+    /// The oldest first.
+    ListMasters {} -> MasterLoad;
     ShowPillar { minion: MinionId, environment: Option<String> } -> Packed;
     ListFiles { environment: String, directories: bool } -> String;
 
@@ -219,6 +221,16 @@ pub struct Minion {
     /// Its version of Brine, if it has ever connected.
     pub release: Option<String>,
     pub grains: Option<Packed>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MasterLoad {
+    pub name: String,
+    pub release: String,
+    /// It does what must happen once for all: returners, retention and presence events.
+    pub leads: bool,
+    pub minions: usize,
+    pub running_jobs: usize,
 }
 
 #[derive(Serialize, Deserialize)]

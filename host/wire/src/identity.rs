@@ -35,6 +35,14 @@ impl Identity {
         Self { seed: random_bytes() }
     }
 
+    pub fn from_secret(seed: [u8; 32]) -> Self {
+        Self { seed }
+    }
+
+    pub fn secret(&self) -> [u8; 32] {
+        self.seed
+    }
+
     /// Reads the key file, which is first made if there is none.
     pub fn load_or_create(path: &Path) -> io::Result<Self> {
         if !path.exists() {

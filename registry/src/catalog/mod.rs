@@ -117,6 +117,15 @@ impl Catalog {
         }
     }
 
+    /// Two subjects with the same standing and interfaces get the same modules.
+    pub fn standing(&self, subject: &Subject) -> Vec<u8> {
+        let rollouts =
+            self.modules.iter().filter_map(|(name, module)| Some((name, module.rollout.as_ref()?)));
+        let is_early =
+            rollouts.map(|(name, rollout)| rollout.audience.includes(name, subject).into());
+        is_early.chain(self.targets().map(|target| (subject.matches)(target) as u8)).collect()
+    }
+
     /// What minions get that are in no rollout and can run it.
     pub fn current(&self, name: &str) -> Option<&Release> {
         self.candidates(self.modules.get(name)?, None).next()

@@ -85,7 +85,7 @@ impl Evidence {
             deadline.get_or_insert(Instant::now() + PATIENCE / 2);
             std::thread::sleep(std::time::Duration::from_millis(300));
         }
-        for id in Network::minions() {
+        for id in network.minions() {
             let life = network.process(id).life.to_string();
             for line in network.site.read(&format!("{id}/lines")).lines() {
                 let (number, written_in) = line.split_once(' ').unwrap();

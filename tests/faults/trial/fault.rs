@@ -15,6 +15,7 @@ const LONGEST_MILLISECONDS: u64 = 3000;
 pub enum Victim {
     Process(usize),
     Link(usize),
+    Database,
 }
 
 pub struct Fault {
@@ -27,6 +28,7 @@ pub struct Fault {
 impl Fault {
     pub fn choose(random: &mut Rng, network: &Network) -> Self {
         let victim = match random.bool() {
+            true if network.database.is_some() && random.u8(..3) == 0 => Victim::Database,
             true => Victim::Process(random.usize(..network.processes.len())),
             false => Victim::Link(random.usize(..network.links.len())),
         };
@@ -44,6 +46,16 @@ impl Fault {
             Victim::Link(place) => {
                 let link = &network.links[place];
                 (format!("{} link", self.disturb(link)), link.name.clone())
+            }
+            Victim::Database => {
+                let (database, crashes) =
+                    (network.database.as_mut().unwrap(), self.random.u8(..3) > 0);
+                if crashes {
+                    database.kill()
+                } else {
+                    database.stop()
+                }
+                (format!("{} database", if crashes { "kill" } else { "stop" }), String::new())
             }
         }
     }
@@ -100,6 +112,7 @@ impl Victim {
         match self {
             Self::Process(place) => network.processes[place].revive(),
             Self::Link(place) => network.links[place].mend(),
+            Self::Database => network.database.as_mut().unwrap().resume(),
         }
     }
 }

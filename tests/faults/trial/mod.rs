@@ -16,7 +16,7 @@ use fastrand::Rng;
 use crate::harness::{Fleet, PATIENCE};
 use evidence::{Evidence, command, look_up};
 use fault::{Fault, Victim};
-use network::Network;
+use network::{Layout, Network};
 
 /// Of each publisher, of which there is one for each master.
 const PAUSE_BETWEEN_JOBS: Duration = Duration::from_millis(40);
@@ -25,6 +25,7 @@ const SIGHTING_LAG: usize = 8;
 
 /// The seed fixes the faults and each master's jobs, but not how they interleave.
 pub struct Trial {
+    pub layout: &'static Layout,
     pub seed: u64,
     pub jobs: u64,
     pub faults: u64,
@@ -42,7 +43,7 @@ impl Trial {
     /// Prints the figures, and panics at a violation.
     pub fn run(&self) -> Evidence {
         let (mut random, progress) = (Rng::with_seed(self.seed), Progress::default());
-        let mut network = Network::start();
+        let mut network = Network::start(self.layout);
         let (masters, started) = (network.masters.clone(), Instant::now());
         let struck = std::thread::scope(|scope| {
             for master in masters.iter() {
@@ -55,7 +56,7 @@ impl Trial {
         evidence.gather(&mut network);
         let violations = checker::check(&evidence);
 
-        let Self { seed, jobs, faults } = self;
+        let Self { seed, jobs, faults, .. } = self;
         println!("seed {seed}: {jobs} jobs and {faults} faults in {:.0?}", started.elapsed());
         println!("faults: {}", tally(&struck));
         let states = evidence.records.values().map(|record| &record.state);

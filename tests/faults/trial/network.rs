@@ -7,32 +7,55 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 
+use crate::harness::postgres::Postgres;
 use crate::harness::relay::Relay;
 use crate::harness::{
     BRINE, BRINE_MINION, Daemon, Fleet, PUBLISH_PORT, REQUEST_PORT, eventually, own_address,
 };
 
-/// Each syndic, and the master above it.
-const SYNDICS: [(&str, &str); 3] = [("left", "first"), ("right", "first"), ("lower", "left")];
+pub struct Layout {
+    /// Those with none above them.
+    masters: &'static [&'static str],
+    is_cluster: bool,
+    /// Each syndic, and the master above it.
+    syndics: &'static [(&'static str, &'static str)],
+    /// Each minion, its `master_type`, and its masters.
+    minions: &'static [(&'static str, &'static str, &'static [&'static str])],
+}
 
-/// Each minion, its `master_type`, and its masters.
-const MINIONS: [(&str, &str, &[&str]); 5] = [
-    ("single", "str", &["first"]),
-    ("both", "str", &["first", "second"]),
-    ("failover", "failover", &["second", "first"]),
-    ("twice", "str", &["left", "right"]),
-    ("deep", "str", &["lower"]),
-];
+pub const TREE: Layout = Layout {
+    masters: &["first", "second"],
+    is_cluster: false,
+    syndics: &[("left", "first"), ("right", "first"), ("lower", "left")],
+    minions: &[
+        ("single", "str", &["first"]),
+        ("both", "str", &["first", "second"]),
+        ("failover", "failover", &["second", "first"]),
+        ("twice", "str", &["left", "right"]),
+        ("deep", "str", &["lower"]),
+    ],
+};
 
-/// Those with none above them.
-const MASTERS: [&str; 2] = ["first", "second"];
+pub const CLUSTER: Layout = Layout {
+    masters: &["first", "second", "third"],
+    is_cluster: true,
+    syndics: &[],
+    minions: &[
+        ("single", "str", &["first"]),
+        ("both", "str", &["second", "third"]),
+        ("all", "str", &["first", "second", "third"]),
+        ("in-turn", "failover", &["third", "second", "first"]),
+    ],
+};
 
 pub struct Network {
+    layout: &'static Layout,
     pub processes: Vec<Process>,
     pub links: Vec<Link>,
+    pub database: Option<Postgres>,
     /// Those that jobs are published on.
     pub masters: Arc<[Fleet]>,
-    syndics: [Fleet; SYNDICS.len()],
+    syndics: Vec<Fleet>,
     /// Holds the minions' folders.
     pub site: Fleet,
 }
@@ -55,32 +78,37 @@ pub struct Link {
 
 impl Network {
     /// Returns once the minions are connected, and have compiled what the jobs need.
-    pub fn start() -> Self {
+    pub fn start(layout: &'static Layout) -> Self {
+        let Layout { masters, is_cluster, syndics, minions } = *layout;
         let mut network = Self {
+            layout,
             processes: Vec::new(),
             links: Vec::new(),
-            masters: MASTERS.map(|_| Fleet::new()).into(),
-            syndics: SYNDICS.map(|_| Fleet::new()),
+            database: is_cluster.then(|| Postgres::start(own_address(), &["brine"])),
+            masters: masters.iter().map(|_| Fleet::new()).collect(),
+            syndics: syndics.iter().map(|_| Fleet::new()).collect(),
             site: Fleet::new(),
         };
-        MINIONS.iter().for_each(|(id, kind, masters)| network.add_minion(id, kind, masters));
-        MASTERS.iter().for_each(|name| network.add_master(name, None));
-        SYNDICS.iter().for_each(|(name, upper)| network.add_master(name, Some(upper)));
+        minions.iter().for_each(|(id, kind, masters)| network.add_minion(id, kind, masters));
+        masters.iter().for_each(|name| network.add_master(name, None));
+        syndics.iter().for_each(|(name, upper)| network.add_master(name, Some(upper)));
         network.processes.iter_mut().for_each(Process::revive);
-        for (id, kind, masters) in MINIONS {
+        for (id, kind, masters) in minions {
             let is_connected = |name: &&&str| network.master(name).is_connected(id);
-            let sessions = if kind == "failover" { 1 } else { masters.len() };
-            eventually("sessions", || masters.iter().filter(is_connected).count() == sessions);
+            let sessions = if *kind == "failover" { 1 } else { masters.len() };
+            eventually("sessions", || masters.iter().filter(is_connected).count() >= sessions);
         }
-        ["twice", "deep"].iter().for_each(|id| network.master("first").await_minion(id));
+        for (id, ..) in minions.iter().filter(|(_, kind, _)| *kind != "failover") {
+            network.master("first").await_minion(id);
+        }
         for master in network.masters.iter() {
             master.brine(&["*", "cmd.run", "true", "--timeout=10"]);
         }
         network
     }
 
-    pub fn minions() -> impl Iterator<Item = &'static str> {
-        MINIONS.iter().map(|(id, ..)| *id)
+    pub fn minions(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.layout.minions.iter().map(|(id, ..)| *id)
     }
 
     pub fn process(&mut self, name: &str) -> &mut Process {
@@ -88,9 +116,10 @@ impl Network {
     }
 
     fn master(&self, name: &str) -> &Fleet {
-        let names = MASTERS.into_iter().chain(SYNDICS.map(|(name, _)| name));
+        let names =
+            self.layout.masters.iter().chain(self.layout.syndics.iter().map(|(name, _)| name));
         let mut named = names.zip(self.masters.iter().chain(&self.syndics));
-        named.find(|(own, _)| *own == name).unwrap().1
+        named.find(|(own, _)| **own == name).unwrap().1
     }
 
     /// Returns the address that leads to the master.
@@ -102,10 +131,13 @@ impl Network {
     }
 
     fn add_master(&mut self, name: &str, upper: Option<&str>) {
-        let enrolled = SYNDICS.map(|(name, _)| format!("{name}: '*'")).join(", ");
-        let options = format!(
-            "heartbeat_interval: 0.5\nlog_level: info\norder_masters: True\nsyndics: {{{enrolled}}}"
-        );
+        let enrolled =
+            Vec::from_iter(self.layout.syndics.iter().map(|(name, _)| format!("{name}: '*'")));
+        let others = match &self.database {
+            Some(database) => format!("store: {}", database.url("brine")),
+            None => format!("order_masters: True\nsyndics: {{{}}}", enrolled.join(", ")),
+        };
+        let options = format!("heartbeat_interval: 0.5\nlog_level: info\n{others}");
         let upper = upper.map(|upper| self.add_link(name, upper));
         let fleet = self.master(name);
         match upper {

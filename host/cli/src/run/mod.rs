@@ -1,6 +1,7 @@
 //! `brine run`: Salt's `salt-run`. A runner asks the master, and gives the answer Salt's shape.
 
 mod backup;
+mod cluster;
 mod events;
 mod fleet;
 mod jobs;
@@ -93,6 +94,7 @@ const RUNNERS: &[Runner] = runners! {
     "jobs.lookup_jid"("jid, returned=True, missing=False") => jobs::lookup_jid, "A job's results";
     "jobs.withdraw"("jid") => jobs::withdraw, "Send a job no more; lists the minions that it was waiting for";
     "manage.down"("removekeys=False, tgt='*', tgt_type=glob, timeout=0.0") => fleet::down, "The minions that do not answer a ping";
+    "manage.masters"("") => cluster::masters, "The masters of the cluster, and their load";
     "manage.present"("tgt='*', tgt_type=glob") => fleet::present, "The minions that have a session";
     "manage.status"("tgt='*', tgt_type=glob, timeout=0.0") => fleet::status, "Both of up and down";
     "manage.up"("tgt='*', tgt_type=glob, timeout=0.0") => fleet::up, "The minions that answer a ping";
@@ -103,6 +105,7 @@ const RUNNERS: &[Runner] = runners! {
     "pillar.show_pillar"("minion='*', pillarenv=None") => fleet::show_pillar, "Compile a minion's pillar";
     "returners.backlog"("") => events::backlog, "What waits for each returner of event_return, and why";
     "state.event"("tagmatch='*', count=-1, quiet=False, pretty=False") => events::follow, "Print events as they happen";
+    "store.migrate"("") => cluster::migrate as WithoutMaster, "Move a stopped master from SQLite into the PostgreSQL that `store` names";
 };
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {

@@ -19,7 +19,7 @@ use wasmtime::component::Resource;
 use super::{Result, Sandbox, net, read_chunk};
 use crate::bindings::brine::http::http::{Host, HostResponse, Request};
 use crate::policy::Policy;
-use crate::{ErrorKind, HostError, tls};
+use crate::{ErrorKind, HostError};
 
 const MAX_REDIRECTS: usize = 10;
 /// For a request that sets no timeout of its own.
@@ -190,11 +190,11 @@ fn head(url: &Url, request: &Request) -> Result<http::Request<()>> {
 }
 
 fn tls(trusted_pem: Option<&str>) -> Result<TlsConfig> {
-    let roots = tls::trusted_roots(trusted_pem)?;
+    let roots = brine_tls::trusted_roots(trusted_pem).map_err(HostError::invalid)?;
     let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
     Ok(TlsConfig::builder()
         .root_certs(RootCerts::Specific(Arc::new(roots)))
-        .unversioned_rustls_crypto_provider(tls::provider())
+        .unversioned_rustls_crypto_provider(brine_tls::provider())
         .build())
 }
 

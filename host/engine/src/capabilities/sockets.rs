@@ -12,8 +12,8 @@ use tokio_rustls::client::TlsStream;
 use wasmtime::component::Resource;
 
 use super::{Result, Sandbox, chunk_buffer, net};
+use crate::HostError;
 use crate::bindings::brine::sockets::sockets::{Host, HostConnection, Protocol};
-use crate::{HostError, tls};
 
 pub struct Connection {
     socket: Socket,
@@ -100,7 +100,9 @@ impl HostConnection for Sandbox {
             return Err(HostError::invalid("TLS starts once, on an open TCP connection"));
         };
         let name = host.clone().try_into().map_err(HostError::invalid)?;
-        let connector = TlsConnector::from(tls::client(trusted_pem.as_deref())?);
+        let connector = TlsConnector::from(
+            brine_tls::client(trusted_pem.as_deref()).map_err(HostError::invalid)?,
+        );
         let secured = within(*timeout, connector.connect(name, stream)).await.flatten();
         *socket = Socket::Tls(Box::new(secured.map_err(|error| HostError::io(host, error))?));
         Ok(())

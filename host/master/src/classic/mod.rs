@@ -133,7 +133,7 @@ impl ClassicDesk {
         let (present, absent): (Vec<_>, _) = classic.partition(|id| self.is_present(id));
         let present: Vec<_> = present.into_iter().map(|id| (id, true)).collect();
         let mut due = BTreeMap::new();
-        for Due { minion, job, .. } in jobs.take_due(&present, &ONLY_ONCE).await? {
+        for Due { minion, job, .. } in jobs.take_due(&present, &ONLY_ONCE, None).await? {
             fleet.classic.expect(job.record.id, minion.clone());
             due.entry(job.record.jid).or_insert((job, Vec::new())).1.push(minion);
         }
@@ -144,8 +144,8 @@ impl ClassicDesk {
         self.0.fleet.classic.awaits(job, id)
     }
 
-    pub async fn note_running(&self, job: JobId, id: &MinionId) -> Result<()> {
-        Ok(self.0.jobs.accepted(job, id).await?)
+    pub async fn note_running(&self, job: JobId, id: &MinionId) {
+        self.0.jobs.accepted(job, id).await;
     }
 
     /// The target stands at "contact lost" from now on. A late result still counts.

@@ -46,9 +46,7 @@ struct Waiting {
 
 impl Bus {
     pub fn new(config: EventConfig) -> Self {
-        // A full batch at first, for whatever the last run has left in the queue.
-        let returner =
-            || Returner { fresh: watch::Sender::new(config.batch), error: Shared::default() };
+        let returner = || Returner { fresh: watch::Sender::new(0), error: Shared::default() };
         let returners = config.returners.iter().map(|name| (name.clone(), returner())).collect();
         Self { config, mailboxes: Shared::default(), returners }
     }
@@ -64,7 +62,7 @@ impl Bus {
         Subscription { bus: self, mailbox }
     }
 
-    /// For the store alone, once the event is in returners' queues. Others use its `fire`.
+    /// For the store and a cluster's log alone, once the event is in returners' queues. Others use its `fire`.
     pub fn show(&self, event: Event) {
         if self.config.is_returned(&event.tag) {
             for returner in self.returners.values() {
@@ -77,6 +75,14 @@ impl Bus {
                 mailbox.waiting.lock().push(&event);
                 mailbox.filled.notify_one();
             }
+        }
+    }
+
+    /// Tells every subscriber that some events, of unknown number, have passed it by.
+    pub fn confess_gap(&self) {
+        for mailbox in self.mailboxes.lock().iter() {
+            mailbox.waiting.lock().items.push_back(Heard::Missed(1));
+            mailbox.filled.notify_one();
         }
     }
 }

@@ -23,7 +23,14 @@ impl Master {
         address: SocketAddr,
     ) -> Result<Option<KeyState>, store::Error> {
         let is_news = self.keyring.state(id, key).is_none();
-        let state = self.keyring.present(id, key).await?;
+        let state = match self.keyring.present(id, key).await {
+            // It has knocked at several masters at once.
+            Err(store::Error::Conflict) => {
+                self.catch_up().await?;
+                self.keyring.present(id, key).await?
+            }
+            state => state?,
+        };
         self.announce_auth(id, key, state);
         match state {
             Some(KeyState::Unaccepted) if is_news => {
@@ -38,7 +45,7 @@ impl Master {
     }
 
     pub fn announce_auth(&self, id: &MinionId, key: &MinionKey, state: Option<KeyState>) {
-        let is_wanted = self.config.events.auth && self.events.has_listeners();
+        let is_wanted = self.config.events.auth && self.store.has_listeners();
         let holder = (state == Some(KeyState::Accepted)).then_some(id);
         if !is_wanted || !self.senders.may_knock(holder) {
             return;
@@ -90,7 +97,7 @@ impl Master {
         let mut away_before = BTreeSet::new();
         loop {
             tokio::time::sleep(self.config.loop_interval).await;
-            if self.events.has_listeners()
+            if self.store.has_listeners()
                 && let Ok(running) = self.store.running_deliveries().await
             {
                 let minions = running.into_iter().map(|delivery| delivery.minion);

@@ -19,7 +19,12 @@ impl EventReturn {
         self.0.config.events.returners.clone()
     }
 
-    /// Resolves once a batch has been queued since the last call, and at once the first time.
+    /// Runs `work` whenever this master is the one of its cluster to do such things.
+    pub async fn while_leading<F: Future<Output = ()>>(&self, work: impl Fn() -> F) {
+        self.0.while_leading(work).await;
+    }
+
+    /// Resolves once a batch has been queued since the last call.
     pub async fn arrival(&self, returner: &str) {
         let Some(returner) = self.0.events.returners.get(returner) else {
             return std::future::pending().await;

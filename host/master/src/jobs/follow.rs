@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use brine_model::{BootTime, Jid, JobId, MinionId};
@@ -13,7 +14,7 @@ use tokio::sync::mpsc;
 use super::tracker::Sending;
 use super::{Jobs, News};
 use crate::fleet::Fleet;
-use crate::store::{self, Route, Stage};
+use crate::store::{self, Delivery, Route, Stage};
 
 /// How often targets are looked at again once the timeout has passed.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
@@ -24,6 +25,9 @@ pub struct Follower<'a> {
     jid: Jid,
     started: BootTime,
     reviewed: BootTime,
+    expires: BootTime,
+    /// As of the last look at a cluster's store.
+    gaps: u64,
     news: mpsc::UnboundedReceiver<(MinionId, News)>,
     open: BTreeMap<MinionId, Seen>,
     /// `None`: the outcome is in the database.
@@ -70,6 +74,7 @@ impl<'a> Follower<'a> {
     pub(super) fn new(
         jobs: &'a Jobs,
         record: &JobRecord,
+        expires: BootTime,
         open: impl Iterator<Item = MinionId>,
         excluded: Vec<(MinionId, Outcome)>,
     ) -> Self {
@@ -82,6 +87,8 @@ impl<'a> Follower<'a> {
             jid: record.jid,
             started: now,
             reviewed: now,
+            expires,
+            gaps: jobs.gaps.load(Relaxed),
             news,
             open: open.map(|minion| (minion, Seen::Nothing)).collect(),
             ended: excluded.into_iter().map(|(minion, outcome)| (minion, Some(outcome))).collect(),
@@ -107,7 +114,12 @@ impl<'a> Follower<'a> {
                 (self.started + timeout).max(self.reviewed + REVIEW_INTERVAL.min(timeout));
             tokio::select! {
                 Some((minion, news)) = self.news.recv() => self.learn(minion, news),
-                () = tokio::time::sleep(review_at.since(BootTime::now())) => self.review(fleet, timeout),
+                () = tokio::time::sleep(review_at.since(BootTime::now())) => {
+                    if self.jobs.store.is_shared() {
+                        self.consult_store(fleet).await;
+                    }
+                    self.review(fleet, timeout);
+                }
             }
         }
     }
@@ -124,6 +136,44 @@ impl<'a> Follower<'a> {
             News::Ended(outcome) => {
                 self.open.remove(&minion);
                 self.ended.push_back((minion, outcome.map(Arc::unwrap_or_clone)));
+            }
+        }
+    }
+
+    /// Only a cluster's store knows whether any master has sent the job, or still may.
+    async fn consult_store(&mut self, fleet: &Fleet) {
+        let (store, gaps) = (&self.jobs.store, self.jobs.gaps.load(Relaxed));
+        let is_running = |seen: &Seen| matches!(seen, Seen::Running { .. });
+        if gaps == self.gaps && self.open.values().all(is_running) {
+            return;
+        }
+        let deliveries = match BootTime::now() >= self.expires {
+            true => store.close_shared_job(self.jid).await,
+            false => store.deliveries(self.jid).await,
+        };
+        while let Ok((minion, news)) = self.news.try_recv() {
+            self.learn(minion, news);
+        }
+        let deliveries = match deliveries {
+            Ok(deliveries) => deliveries,
+            Err(error) => {
+                let unknown = self.open.extract_if(.., |_, seen| !is_running(seen));
+                let lost =
+                    |(minion, _)| (minion, Some(Outcome::because(State::ContactLost, &error)));
+                return self.ended.extend(unknown.map(lost));
+            }
+        };
+        self.gaps = gaps;
+        for Delivery { minion, stage, is_due, .. } in deliveries {
+            match (stage, self.open.get(&minion).map(is_running)) {
+                (Stage::Ended, _) => self.learn(minion, News::Ended(None)),
+                (Stage::Running, Some(false)) => self.learn(minion, News::Accepted(None)),
+                (_, Some(false)) => {
+                    let held = is_due.then(|| self.expires.since(BootTime::now()));
+                    let outcome = unanswered(stage, fleet.contact(&minion), held);
+                    self.learn(minion, News::Ended(Some(Arc::new(outcome))));
+                }
+                (_, Some(true) | None) => {}
             }
         }
     }

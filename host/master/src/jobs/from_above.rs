@@ -9,9 +9,11 @@ use anyhow::Result;
 use brine_model::{BootTime, Jid, JobId, MinionId, Shared};
 use brine_protocol::syndic::Step;
 use brine_protocol::{Job, Outcome};
+use brine_registry::Catalog;
 use tokio::sync::Notify;
 
 use super::Jobs;
+use super::record::is_journaled;
 use super::tracker::Sending;
 use crate::store;
 
@@ -39,6 +41,7 @@ impl Jobs {
         job: &Arc<Job>,
         minions: &[MinionId],
         expires: BootTime,
+        catalog: &Catalog,
     ) -> Result<bool> {
         let left = expires.since(BootTime::now()).as_micros().try_into()?;
         let until = Jid::now().max(job.record.jid).microseconds().saturating_add(left);
@@ -48,7 +51,11 @@ impl Jobs {
         }
         let (record, sealed) = (job.record.clone(), self.vault.seal(job)?);
         let bytes = sealed.len();
-        let added = self.store.add_job_from_above(record, sealed, until, minions.to_vec()).await?;
+        let is_journaled = is_journaled(&job.calls, catalog);
+        let added = self
+            .store
+            .add_job_from_above(record, sealed, until, is_journaled, minions.to_vec())
+            .await?;
         let is_stored = added.is_some();
         let unsent = |minion| (minion, Sending::Never { recorded: false });
         let new: Vec<_> = added.into_iter().flatten().map(unsent).collect();

@@ -8,7 +8,7 @@ use brine_protocol::operator::Targeted;
 use brine_protocol::{Job, JobRecord, Outcome, Returners};
 use brine_target::Expression;
 
-use super::record::shown_arguments;
+use super::record::{is_journaled, shown_arguments};
 use super::{Follower, unanswered};
 use crate::Master;
 use crate::store::Delivery;
@@ -35,10 +35,14 @@ impl Master {
         let Launch { id, user, target, calls, returners, callers, ttl, quota_bytes } = launch;
         let jid = self.jobs.next_jid();
         let functions = calls.iter().map(|call| call.function.clone()).collect();
-        let arguments = shown_arguments(&calls, &self.registry.edition().catalog);
+        let catalog = self.registry.edition().catalog.clone();
+        let (arguments, is_journaled) =
+            (shown_arguments(&calls, &catalog), is_journaled(&calls, &catalog));
         let record = JobRecord { id, jid, user, target, functions, arguments };
         let job = Job { record, calls, returners, callers };
-        let follower = self.jobs.publish(job, targets, &self.fleet, ttl, quota_bytes).await?;
+        let follower =
+            self.jobs.publish((job, is_journaled), targets, &self.fleet, ttl, quota_bytes).await?;
+        self.cluster.iter().for_each(|cluster| cluster.heard.notify_one());
         targets.iter().for_each(|target| self.fleet.wake(&target.minion));
         Ok((jid, follower))
     }
@@ -48,11 +52,13 @@ impl Master {
         &self,
         id: JobId,
         jid: Jid,
-        Delivery { minion, stage, route }: &Delivery,
+        Delivery { minion, stage, route, is_due }: &Delivery,
     ) -> Result<Outcome> {
         Ok(self.store.outcome(jid, minion.clone()).await?.unwrap_or_else(|| {
             let contact = self.fleet.contact_for(id, minion, route);
-            unanswered(*stage, contact, self.jobs.held_for(id, minion))
+            // Another master's clock may give the job a moment more.
+            let held_elsewhere = (*is_due && self.store.is_shared()).then_some(Duration::ZERO);
+            unanswered(*stage, contact, self.jobs.held_for(id, minion).or(held_elsewhere))
         }))
     }
 }

@@ -2,12 +2,14 @@
 
 mod follow;
 mod from_above;
+mod from_cluster;
 mod launch;
 mod record;
 mod tracker;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -19,8 +21,7 @@ use brine_wire::{Identity, Vault};
 use futures::future::{OptionFuture, try_join_all};
 use tokio::sync::mpsc;
 
-pub use follow::Follower;
-use follow::unanswered;
+pub use follow::{Follower, unanswered};
 use from_above::Owed;
 pub use launch::Launch;
 pub use record::{describe, has_sensitive_result, shown_arguments};
@@ -28,10 +29,15 @@ use tracker::{Closed, Sending, Tracker};
 pub use tracker::{Due, Way};
 
 use crate::fleet::Fleet;
-use crate::store::{self, Audit, AuditKind, Delivery, NewJob, OpenDelivery, Route, Stage, Store};
+use crate::store::{
+    self, Audit, AuditKind, Claim, Delivery, Ending, Holder, NewJob, Route, SealedJob, Stage, Store,
+};
 
 /// Larger results wait for a slow operator in the database, and not in memory.
 const MAX_INLINE_RESULT_BYTES: usize = 16 << 10;
+
+/// Past this many masters in a cluster, two may choose one label, and then one job is refused.
+const LABEL_SLOTS: i64 = 16;
 
 pub struct Jobs {
     store: Store,
@@ -40,6 +46,10 @@ pub struct Jobs {
     followers: Followers,
     owed: Arc<Owed>,
     latest: Shared<Jid>,
+    /// In a cluster, this master's labels are those that leave this remainder.
+    label_slot: AtomicI64,
+    /// How often news of a cluster's jobs has been missed.
+    gaps: AtomicU64,
 }
 
 #[derive(Clone, Default)]
@@ -47,7 +57,7 @@ struct Followers(Arc<Shared<HashMap<JobId, NewsSender>>>);
 
 type NewsSender = mpsc::UnboundedSender<(MinionId, News)>;
 
-/// Each is told at most once for a target, which bounds a follower's queue.
+/// Each is told at most twice for a target, which bounds a follower's queue.
 enum News {
     Accepted(Route),
     /// Expired after it was sent.
@@ -59,52 +69,64 @@ enum News {
 impl Jobs {
     /// Takes up the jobs that were still due when the master stopped.
     pub async fn load(store: Store, identity: &Identity) -> Result<Self> {
-        let vault = Vault::new(&identity.derive("brine job arguments"));
-        let mut tracker = Tracker::default();
-        for stored in store.sealed_jobs().await? {
-            let Ok(job) = vault.open::<Job>(&stored.sealed) else {
+        let jobs = Self {
+            vault: Vault::new(&identity.derive("brine job arguments")),
+            tracker: Shared::default(),
+            followers: Followers::default(),
+            owed: Arc::default(),
+            latest: Shared::new(store.latest_jid().await?),
+            label_slot: AtomicI64::new(0),
+            gaps: AtomicU64::new(0),
+            store,
+        };
+        jobs.take_up(None).await?;
+        if !jobs.store.is_shared() {
+            jobs.store.end_abandoned().await?;
+        }
+        Ok(jobs)
+    }
+
+    /// Holds the stored jobs that are due, or only that one. Returns whom they are new for.
+    async fn take_up(&self, only: Option<Jid>) -> Result<Vec<MinionId>, store::Error> {
+        let mut minions = Vec::new();
+        for SealedJob { jid, sealed, expires, deliveries } in self.store.sealed_jobs(only).await? {
+            let Ok(job) = self.vault.open::<Job>(&sealed) else {
                 tracing::error!(
-                    "Job {} was sealed under another master key, and cannot be sent",
-                    stored.jid
+                    "Job {jid} was sealed under another master key, and cannot be sent"
                 );
-                store.close_job(stored.jid, Vec::new());
+                self.store.close_job(jid, Vec::new());
                 continue;
             };
-            // A clock that was set back must not give the job more time than it ever had.
-            let left = stored.expires - Jid::now().max(stored.jid).microseconds();
-            let expires = BootTime::now() + Duration::from_micros(left.try_into().unwrap_or(0));
-            let open = |Delivery { minion, stage, route }| match stage {
+            let open = |Delivery { minion, stage, route, .. }| match stage {
                 Stage::Queued => Some((minion, Sending::Never { recorded: false })),
                 Stage::Sent => Some((minion, Sending::Sent(Way { session: 0, route }))),
                 Stage::Running | Stage::Ended => None,
             };
-            let targets =
-                store.deliveries(stored.jid).await?.into_iter().filter_map(open).collect();
-            let bytes = brine_value::to_msgpack(&job)?.len();
-            tracker.hold(Arc::new(job), bytes, expires, targets);
+            let targets: Vec<_> = deliveries.into_iter().filter_map(open).collect();
+            let bytes = brine_value::to_msgpack(&job).map_or(sealed.len(), |packed| packed.len());
+            let mut tracker = self.tracker.lock();
+            if !tracker.holds(job.record.id) {
+                minions.extend(targets.iter().map(|(minion, _)| minion.clone()));
+                tracker.hold(Arc::new(job), bytes, expires, targets);
+            }
         }
-        store.end_abandoned().await?;
-        let latest = Shared::new(store.latest_jid().await?);
-        Ok(Self {
-            store,
-            vault,
-            tracker: Shared::new(tracker),
-            followers: Followers::default(),
-            owed: Arc::default(),
-            latest,
-        })
+        Ok(minions)
     }
 
     pub fn next_jid(&self) -> Jid {
         let mut latest = self.latest.lock();
-        *latest = latest.successor();
+        let next = latest.successor().microseconds();
+        let slots = if self.store.is_shared() { LABEL_SLOTS } else { 1 };
+        *latest =
+            Jid::from_microseconds(next + (self.label_slot.load(Relaxed) - next).rem_euclid(slots));
         *latest
     }
 
-    /// Stores the job and makes it due. The caller wakes the targets' sessions.
+    /// Stores the job and makes it due; a cluster's becomes so through its log. The caller wakes the
+    /// targets' sessions.
     async fn publish(
         &self,
-        job: Job,
+        (job, is_journaled): (Job, bool),
         targets: &[Targeted],
         fleet: &Fleet,
         ttl: Duration,
@@ -129,7 +151,8 @@ impl Jobs {
                     excluded.push((minion, Outcome::because(State::NotDelivered, why)))
                 }
                 // Recording these as sent now saves a second commit before they leave.
-                _ => open.push((minion.clone(), fleet.has_session(&minion))),
+                _ => open
+                    .push((minion.clone(), !self.store.is_shared() && fleet.has_session(&minion))),
             }
         }
         let stage = |(minion, recorded): &(MinionId, bool)| {
@@ -140,12 +163,15 @@ impl Jobs {
             record.jid,
             describe(&record.functions, &record.target)
         );
+        let awaited = open.iter().map(|(id, _)| id.clone());
+        let follower = Follower::new(self, &record, expires, awaited, excluded.clone());
         self.store
             .add_job(NewJob {
                 sealed: self.vault.seal(&job)?,
-                expires: record.jid.microseconds().saturating_add(ttl.as_micros().try_into()?),
+                expires,
+                is_journaled,
                 deliveries: open.iter().map(stage).collect(),
-                excluded: excluded.clone(),
+                excluded,
                 audit: Audit {
                     user: record.user.clone(),
                     kind: AuditKind::Action,
@@ -156,10 +182,11 @@ impl Jobs {
             })
             .await?;
 
-        let follower =
-            Follower::new(self, &record, open.iter().map(|(id, _)| id.clone()), excluded);
-        let open = open.into_iter().map(|(minion, recorded)| (minion, Sending::Never { recorded }));
-        self.tracker.lock().hold(job, bytes, expires, open.collect());
+        if !self.store.is_shared() {
+            let open =
+                open.into_iter().map(|(minion, recorded)| (minion, Sending::Never { recorded }));
+            self.tracker.lock().hold(job, bytes, expires, open.collect());
+        }
         Ok(follower)
     }
 
@@ -169,6 +196,7 @@ impl Jobs {
         &self,
         minions: &[(MinionId, bool)],
         way: &Way,
+        holder: Option<Holder>,
     ) -> Result<Vec<Due>, store::Error> {
         let due: Vec<_> = {
             let (mut tracker, now) = (self.tracker.lock(), BootTime::now());
@@ -177,8 +205,9 @@ impl Jobs {
         };
         let record = |due: Due| {
             let (jid, minion) = (due.job.record.jid, due.minion.clone());
-            let recorded =
-                due.must_record.then(|| self.store.record_sending(jid, minion, way.route.clone()));
+            let recorded = due.must_record.then(|| {
+                self.store.record_sending(Claim { jid, minion, route: way.route.clone(), holder })
+            });
             async { Ok(OptionFuture::from(recorded).await.unwrap_or(Ok(true))?.then_some(due)) }
         };
         let recorded: Result<Vec<_>, store::Error> =
@@ -190,15 +219,15 @@ impl Jobs {
         self.tracker.lock().waiting_minions()
     }
 
-    pub async fn accepted(&self, id: JobId, minion: &MinionId) -> Result<(), store::Error> {
-        if self.acknowledge(id, minion) {
-            self.store.note_stage(id, minion.clone(), Stage::Sent, Stage::Running);
-        } else {
+    /// If this is lost, the result or the minion's next session makes up for it.
+    pub async fn accepted(&self, id: JobId, minion: &MinionId) {
+        let was_waiting = self.acknowledge(id, minion);
+        self.store.note_accepted(id, minion.clone());
+        if !was_waiting {
             // Late or invented. Waiting for the disk keeps a minion from queueing these without end.
-            self.store.advance(id, minion.clone(), Stage::Sent, Stage::Running).await?;
+            let _ = self.store.flush().await;
         }
         self.owed.announce();
-        Ok(())
     }
 
     /// Returns once the outcome is on disk. A second outcome, or a stranger's, changes nothing.
@@ -210,7 +239,15 @@ impl Jobs {
     ) -> Result<(), store::Error> {
         self.acknowledge(id, minion);
         let kept = self.owed.keep(id, minion, &outcome);
-        let stored = self.store.end_delivery(id, minion.clone(), outcome.storable());
+        let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
+        let stored = self.store.end_delivery(Ending {
+            job: id,
+            minion: minion.clone(),
+            outcome: if outcome.sensitive { Arc::new(outcome.storable()) } else { outcome.clone() },
+            sealed: (inline && self.store.is_shared())
+                .then(|| self.vault.seal(&outcome).ok())
+                .flatten(),
+        });
         self.owed.announce();
         let (followers, minion) = (self.followers.clone(), minion.clone());
         // In a task of its own: the follower must hear of it even if the session ends meanwhile.
@@ -219,7 +256,6 @@ impl Jobs {
                 kept.into_iter()
                     .filter(|_| is_owed)
                     .for_each(from_above::Kept::for_the_upper_master);
-                let inline = outcome.sensitive || outcome.value.0.len() <= MAX_INLINE_RESULT_BYTES;
                 followers.tell(id, &minion, News::Ended(inline.then_some(outcome)));
             }
             Ok(())
@@ -228,9 +264,15 @@ impl Jobs {
     }
 
     /// Sends the job no more. Returns the minions that had never been sent it.
-    pub async fn withdraw(&self, id: JobId) -> Result<Vec<MinionId>, store::Error> {
+    pub async fn withdraw(&self, id: JobId, jid: Jid) -> Result<Vec<MinionId>, store::Error> {
         let mut unsent = Vec::new();
-        {
+        if self.store.is_shared() {
+            let was_due = self.store.deliveries(jid).await?.iter().any(|delivery| delivery.is_due);
+            let deliveries = self.store.close_shared_job(jid).await?.into_iter();
+            unsent.extend(
+                deliveries.filter(|it| was_due && it.stage == Stage::Queued).map(|it| it.minion),
+            );
+        } else {
             let mut tracker = self.tracker.lock();
             let Some(mut closed) = tracker.close(id) else {
                 return Ok(unsent);
@@ -258,23 +300,12 @@ impl Jobs {
     /// Settles what was open when a minion's last session ended, by the jobs that it now `holds`.
     pub async fn reconcile(&self, minion: &MinionId, holds: &[JobId]) -> Result<(), store::Error> {
         let holds: HashSet<_> = holds.iter().collect();
-        for OpenDelivery { job, stage, journaled } in
-            self.store.open_deliveries(minion.clone()).await?
-        {
-            let outcome = if holds.contains(&job) {
-                self.accepted(job, minion).await?;
-                continue;
-            } else if stage == Stage::Running {
-                Outcome::because(State::Interrupted, "the minion stopped while it ran the job")
-            } else if journaled && self.held_for(job, minion).is_none() {
-                Outcome::because(
-                    State::NotDelivered,
-                    "the minion's journal shows that it never arrived",
-                )
-            } else {
-                continue;
-            };
-            self.ended(job, minion, Arc::new(outcome)).await?;
+        for open in self.store.open_deliveries(minion.clone()).await? {
+            if holds.contains(&open.job) {
+                self.accepted(open.job, minion).await;
+            } else if let Some(outcome) = open.denied(self.held_for(open.job, minion)) {
+                self.ended(open.job, minion, Arc::new(outcome)).await?;
+            }
         }
         Ok(())
     }
@@ -315,6 +346,10 @@ impl Jobs {
     }
 
     fn close(&self, closed: Closed) {
+        // Another master may have sent it to these. The store knows, and closes it by itself.
+        if self.store.is_shared() && !closed.unacknowledged.is_empty() {
+            return;
+        }
         let mut silent = Vec::new();
         for (minion, sending) in closed.unacknowledged {
             let stage = match sending {
@@ -323,7 +358,7 @@ impl Jobs {
                     Stage::Sent
                 }
                 Sending::Never { .. } => {
-                    self.store.note_stage(closed.id, minion.clone(), Stage::Sent, Stage::Queued);
+                    self.store.note_unsent(closed.jid, minion.clone());
                     Stage::Queued
                 }
             };

@@ -25,6 +25,14 @@ fn shown(call: &Call, catalog: &Catalog) -> Vec<Value> {
     agreed.unwrap_or_else(|| call.shown(None))
 }
 
+/// Whether some function is read-only in no release.
+pub fn is_journaled(calls: &[Call], catalog: &Catalog) -> bool {
+    calls.iter().map(Call::split).any(|(name, function)| {
+        let releases = catalog.modules.get(name).into_iter().flat_map(|module| &module.releases);
+        !releases.filter_map(|release| release.manifest.function(function)).any(|it| it.read_only)
+    })
+}
+
 /// For minions that cannot say so themselves.
 pub fn has_sensitive_result(function: &str, catalog: &Catalog) -> bool {
     let (module, function) = function.split_once('.').unwrap_or_default();

@@ -124,6 +124,10 @@ impl Tracker {
         due
     }
 
+    pub fn holds(&self, id: JobId) -> bool {
+        self.jobs.contains_key(&id)
+    }
+
     pub fn waiting_minions(&self) -> Vec<MinionId> {
         self.waiting.keys().cloned().collect()
     }

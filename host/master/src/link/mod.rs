@@ -35,6 +35,9 @@ pub const MAX_STRANGERS: usize = 1024;
 /// The minion's own, and those of `brine call`.
 pub const MAX_SESSIONS_PER_ID: usize = 32;
 
+/// Module sets that are being packed for their minions.
+pub const SETS_AT_ONCE: usize = 16;
+
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_RELEASE_BYTES: usize = 64;
 

@@ -54,7 +54,7 @@ impl Orders<'_> {
         let way = Way { session: session.number, route: Some(syndic.clone()) };
         let mut jobs = BTreeMap::new();
         // Jobs first, so that none gets modules from before it was published.
-        for Due { minion, job, expires, .. } in master.jobs.take_due(&minions, &way).await? {
+        for Due { minion, job, expires, .. } in master.jobs.take_due(&minions, &way, None).await? {
             jobs.entry(job.record.jid).or_insert((job, expires, Vec::new())).2.push(minion);
         }
         let edition = Arc::downgrade(&master.registry.edition());

@@ -62,7 +62,8 @@ impl Publisher<'_> {
         let id = session.id();
         // Jobs first, so that none gets a set from before it was published.
         let way = Way { session: session.number, route: None };
-        let due = master.jobs.take_due(&[(id.clone(), true)], &way).await?;
+        let holder = master.cluster.as_ref().map(|cluster| cluster.holder(session));
+        let due = master.jobs.take_due(&[(id.clone(), true)], &way, holder).await?;
         let edition = master.registry.edition();
         let set = self.update_set(&edition, introduction).await?;
         for Due { job, expires, .. } in due {
@@ -108,6 +109,10 @@ impl Publisher<'_> {
         let set = ModuleSet { number: label.number, modules: modules.clone() };
         master.store.note_module_set(id.clone(), label, modules.clone());
         if before != Some(label) {
+            // After a push every session comes here at once. They queue, and operators get through.
+            let turn = master.set_turns.acquire().await?;
+            tokio::task::yield_now().await;
+            drop(turn);
             self.outlet.send(&Publication::Modules(set.clone())).await?;
         }
         self.held = Some(HeldSet { label, modules, sources });

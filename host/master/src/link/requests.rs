@@ -7,6 +7,7 @@ use brine_protocol::link::{CHUNK_BYTES, Request, Response, Role};
 use brine_protocol::{MAX_RESULT_BYTES, Packed};
 
 use super::Session;
+use crate::store::Change;
 use crate::{Master, unblock};
 
 pub(super) async fn answer(
@@ -38,6 +39,9 @@ pub(super) async fn answer(
                 pillar.0.len() <= MAX_RESULT_BYTES,
                 "the pillar is over the limit of {MAX_RESULT_BYTES} bytes"
             );
+            if let Some(cluster) = &master.cluster {
+                master.store.note_change(Change::Pillar(id.clone(), cluster.me.id));
+            }
             // Its module set may depend on its pillar.
             master.fleet.wake(id);
             Response::Pillar(pillar)

@@ -40,10 +40,12 @@ const PROCESS_GRAINS: [&str; 3] = ["path", "pid", "shell"];
 
 pub struct Session {
     pub(super) minion: VerifiedMinion,
-    pub(super) number: u64,
+    pub number: u64,
+    /// In a cluster, the time on its database's clock before the minion was told to begin.
+    pub welcomed: i64,
     pub(super) ready: OnceLock<Introduction>,
     pub(super) clock: Shared<MinionClock>,
-    pub(super) has_stale_grains: Notify,
+    pub has_stale_grains: Notify,
     pub(super) has_work: Notify,
     pub(super) has_heartbeat: Notify,
     superseded: Notify,
@@ -75,7 +77,8 @@ pub(super) async fn run(
     let _share =
         master.sessions_per_id.take(minion.id().clone()).context("its id has too many sessions")?;
     let version = minion.hello.version.min(brine_protocol::VERSION);
-    let session = Arc::new(Session::new(minion));
+    let welcomed = if master.cluster.is_some() { master.store.now().await? } else { 0 };
+    let session = Arc::new(Session::new(minion, welcomed));
     let ticket = Ticket::issue();
     let sealer = Box::new(Sealer::new(&ticket));
     let (subscription, subscriber) = oneshot::channel();
@@ -89,6 +92,7 @@ pub(super) async fn run(
         publish_port: master.config.publish_port,
         ticket,
         signing_key: master.registry.signing_key(),
+        is_cluster: master.cluster.is_some(),
     }))?;
 
     let publications = async {
@@ -161,13 +165,17 @@ async fn converse(
             {
                 bail!("it spoke as a minion")
             }
-            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.id()).await?,
+            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.id()).await,
             Some(FromMinion::Modules(unready)) => {
                 let is_brief = |state: &_| !matches!(state, Readiness::Refused(why) if why.len() > MAX_REPORTED_REASON_BYTES);
                 ensure!(
                     unready.len() <= MAX_REPORTED_MODULES && unready.values().all(is_brief),
                     "its report is too long"
                 );
+                if master.cluster.is_some() {
+                    master.pace(session.id(), 0).await;
+                    master.store.note_unready(session.id().clone(), unready.clone());
+                }
                 *session.unready_modules.lock() = unready;
             }
             Some(FromMinion::Request(number, request)) => {
@@ -195,14 +203,23 @@ async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Res
         session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
         return Ok(());
     }
+    master.catch_up().await?;
     session.report_grains(master, &grains, pillarenv.clone()).await?;
-    if session.takes_jobs() {
-        master.jobs.reconcile(id, &jobs).await?;
+    match &master.cluster {
+        _ if !session.takes_jobs() => {}
+        Some(cluster) => cluster.begin_session(master, session, &jobs).await?,
+        None => master.jobs.reconcile(id, &jobs).await?,
     }
     session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
     if session.takes_jobs() {
         if let Some(before) = master.fleet.attach(id, session.clone()) {
             before.supersede();
+        }
+        if let Some(cluster) = &master.cluster {
+            ensure!(
+                master.fleet.whereabouts.holder(id) == Some(cluster.holder(session)),
+                "it has moved on"
+            );
         }
         session.wake();
         tracing::info!("{id} is connected");
@@ -214,11 +231,12 @@ async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Res
 }
 
 impl Session {
-    fn new(minion: VerifiedMinion) -> Self {
+    fn new(minion: VerifiedMinion, welcomed: i64) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         Self {
             minion,
             number: NEXT.fetch_add(1, Ordering::Relaxed),
+            welcomed,
             ready: OnceLock::new(),
             clock: Shared::new(MinionClock::unknown(BootTime::now())),
             has_stale_grains: Notify::new(),
@@ -260,17 +278,18 @@ impl Session {
     ) -> Result<()> {
         let mut grains = read_grains(grains)?;
         let member = master.fleet.member(self.minion.id());
-        let daemon = member.session.zip(member.facts).filter(|_| !self.takes_jobs());
-        if let Some((_, known)) = &daemon
+        let daemon =
+            member.facts.filter(|_| !self.takes_jobs() && master.fleet.is_connected(self.id()));
+        if let Some(known) = &daemon
             && let Value::Map(own) = known.grains.only(Some(&PROCESS_GRAINS.map(String::from)))
         {
             grains.extend(own);
         }
         let (release, grains) = (self.minion.hello.release.clone(), Compact::new(&grains.into()));
         let facts = Facts { release, grains, pillarenv };
-        let outdated = daemon.filter(|(_, known)| known.grains != facts.grains);
+        let is_outdated = daemon.is_some_and(|known| known.grains != facts.grains);
         master.fleet.set_facts(self.minion.id(), Arc::new(facts)).await?;
-        if let Some((daemon, _)) = outdated {
+        if let Some(daemon) = member.session.filter(|_| is_outdated) {
             daemon.has_stale_grains.notify_one();
         }
         Ok(())
@@ -285,5 +304,8 @@ impl Drop for Listed<'_> {
     fn drop(&mut self) {
         self.master.subscriptions.lock().remove(&self.topic);
         self.master.fleet.detach(self.session.id(), self.session);
+        if let Some(cluster) = self.master.cluster.as_ref().filter(|_| self.session.takes_jobs()) {
+            cluster.end_session(self.session);
+        }
     }
 }

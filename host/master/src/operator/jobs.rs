@@ -121,7 +121,7 @@ pub(super) async fn withdraw(
         .store
         .audit(Audit { user: operator.name.clone(), kind: AuditKind::Action, module: None, action })
         .await?;
-    Ok(master.jobs.withdraw(record.id).await?)
+    Ok(master.jobs.withdraw(record.id, jid).await?)
 }
 
 async fn own_job(

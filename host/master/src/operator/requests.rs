@@ -46,6 +46,9 @@ pub(super) async fn handle(
         return Err(operator.refuse(master, what).await);
     }
 
+    // What one master has confirmed holds on the next. While the database is away, what needs none
+    // of it is still answered.
+    let _ = master.catch_up().await;
     if operator.peer.is_some() {
         peer::check(master, operator, &request).await?;
     }
@@ -86,6 +89,7 @@ pub(super) async fn handle(
         }
 
         Request::ListMinions(list) => answer!(list, minions(master, &list).await?),
+        Request::ListMasters(list) => answer!(list, master.masters().await?),
         Request::ShowPillar(show) => answer!(show, vec![Packed::new(&pillar(master, show).await?)]),
         Request::ListFiles(list) => {
             let (master, environment) = (master.clone(), list.environment.clone());
@@ -201,14 +205,19 @@ async fn module_status(master: &Master, status: &ModuleStatus) -> Result<Vec<Min
     // A syndic makes the sets of its own minions.
     for minion in targeted.filter(|minion| !master.fleet.below.lists(minion)) {
         let entries = master.store.module_set_of(minion.clone()).await?.unwrap_or_default().entries;
-        let session = master.fleet.member(&minion).session;
+        let unready = match master.fleet.member(&minion).session {
+            Some(session) => session.unready_modules.lock().clone(),
+            None if master.fleet.whereabouts.is_elsewhere(&minion) => {
+                master.store.unready(minion.clone()).await?
+            }
+            None => [].into(),
+        };
+        let versions = entries.into_iter().map(|(name, entry)| (name, entry.version)).collect();
         minions.push(MinionModules {
+            connected: master.fleet.is_connected(&minion),
             minion,
-            connected: session.is_some(),
-            versions: entries.into_iter().map(|(name, entry)| (name, entry.version)).collect(),
-            unready: session
-                .map(|session| session.unready_modules.lock().clone())
-                .unwrap_or_default(),
+            versions,
+            unready,
         });
     }
     Ok(minions)

@@ -2,7 +2,7 @@
 
 mod mirror;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,11 +20,14 @@ use brine_wire::Identity;
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::fleet::Member;
-use crate::store::{Audit, AuditKind, Store};
+use crate::store::{self, Audit, AuditKind, Store, usable};
 use crate::{MODULES, Master, unblock};
 
-/// Minions with equal sets share one copy; past this many kinds, sharing starts over.
+/// Minions of equal standing share one set; past this many kinds, sharing starts over.
 const MAX_SHARED_SETS: usize = 1024;
+
+/// All that a minion's set depends on.
+type Standing = (Vec<u8>, Interfaces);
 
 pub struct Registry {
     store: Store,
@@ -42,7 +45,7 @@ pub struct Edition {
     pub catalog: Arc<Catalog>,
     nodegroups: Nodegroups,
     targets: Vec<(Expression, Target)>,
-    sets: Shared<HashMap<Digest, Arc<Modules>>>,
+    sets: Shared<HashMap<Standing, (Digest, Arc<Modules>)>>,
 }
 
 impl Registry {
@@ -75,7 +78,41 @@ impl Registry {
             let note = format!("Installed the modules of Brine {}", brine_protocol::RELEASE);
             registry.commit(catalog, "bundle", "master", None, note).await?;
         }
+        if registry.store.is_shared() {
+            registry.stock(&registry.edition().catalog, &Catalog::default()).await?;
+        }
         Ok(registry)
+    }
+
+    /// Takes up what another master has changed.
+    pub async fn reload(&self) -> Result<(), store::Error> {
+        let _changing = self.changing.lock().await;
+        let (catalog, before) = (self.store.catalog().await?, self.edition());
+        if catalog != *before.catalog {
+            self.stock(&catalog, &before.catalog).await?;
+            *self.edition.lock() = Edition::new(Arc::new(catalog), before.nodegroups.clone());
+        }
+        Ok(())
+    }
+
+    /// Copies from a cluster's store the components that `catalog` needs and `before` did not.
+    async fn stock(&self, catalog: &Catalog, before: &Catalog) -> Result<(), store::Error> {
+        for digest in &usable(catalog) - &usable(before) {
+            let blobs = self.blobs.clone();
+            if unblock(move || blobs.get(digest).is_some()).await.unwrap_or(false) {
+                continue;
+            }
+            let (bytes, blobs) = (self.store.component(digest).await?, self.blobs.clone());
+            let put =
+                unblock(move || anyhow::Ok(blobs.put(&bytes.context("the database lacks it")?)?));
+            // It must not hold up a revocation.
+            if let Err(error) = put.await.flatten() {
+                tracing::error!(
+                    "This master cannot serve the component {digest} until it is restarted: {error}"
+                );
+            }
+        }
+        Ok(())
     }
 
     pub fn edition(&self) -> Arc<Edition> {
@@ -125,10 +162,8 @@ impl Registry {
     /// Deletes the components of removed and revoked releases. Returns the bytes freed.
     pub async fn collect_blobs(&self) -> Result<u64> {
         let _changing = self.changing.lock().await;
-        let catalog = self.edition().catalog.clone();
-        let needed: HashSet<_> =
-            catalog.releases().filter(|r| catalog.is_usable(r)).map(|r| r.digest).collect();
-        let blobs = self.blobs.clone();
+        self.store.collect_components().await?;
+        let (needed, blobs) = (usable(&self.edition().catalog), self.blobs.clone());
         Ok(unblock(move || blobs.trim(0, |digest| needed.contains(&digest))).await??)
     }
 
@@ -163,8 +198,13 @@ impl Registry {
             module,
             action: note.clone(),
         };
+        let (before, blobs) = (self.edition().catalog.clone(), self.blobs.clone());
+        let shared =
+            if self.store.is_shared() { &usable(&catalog) - &usable(&before) } else { [].into() };
+        let components =
+            unblock(move || shared.into_iter().filter_map(|digest| blobs.get(digest)).collect());
         self.store
-            .update_catalog(self.edition().catalog.clone(), catalog.clone(), audit, event)
+            .update_catalog((before, catalog.clone()), components.await?, audit, event)
             .await?;
         let mut edition = self.edition.lock();
         *edition = Edition::new(catalog, edition.nodegroups.clone());
@@ -227,13 +267,16 @@ impl Edition {
             let verdict = compiled.and_then(|(_, target)| member.matches(id, target).ok());
             verdict.unwrap_or(Verdict::Unknown)
         };
-        let modules =
-            self.catalog.modules_for(&Subject { id: id.as_str(), interfaces, matches: &matches });
-        let digest = modules.digest();
+        let subject = Subject { id: id.as_str(), interfaces, matches: &matches };
+        let standing = (self.catalog.standing(&subject), interfaces.clone());
         let mut sets = self.sets.lock();
         if sets.len() >= MAX_SHARED_SETS {
             sets.clear();
         }
-        (digest, sets.entry(digest).or_insert_with(|| Arc::new(modules)).clone())
+        let work_out = || {
+            let modules = self.catalog.modules_for(&subject);
+            (modules.digest(), Arc::new(modules))
+        };
+        sets.entry(standing).or_insert_with(work_out).clone()
     }
 }

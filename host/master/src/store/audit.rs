@@ -2,13 +2,12 @@
 
 use brine_manifest::ModuleName;
 use brine_protocol::operator::AuditEntry;
-use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, Sql, Store, Word, word};
+use super::{Database, Pending, Result, Store, Word, params};
 
 /// Kept for each kind apart, so that a flood of refusals cannot push the rest out.
-const MAX_ENTRIES_PER_KIND: u32 = 100_000;
+const MAX_ENTRIES_PER_KIND: usize = 100_000;
 const MAX_ACTION_CHARS: usize = 1000;
 
 pub struct Audit {
@@ -27,17 +26,18 @@ pub enum AuditKind {
 }
 
 impl Audit {
-    pub(super) fn insert(&self, database: &Connection) -> rusqlite::Result<usize> {
+    pub(super) fn insert(&self, database: &Database) -> Result<()> {
         let action: String = self.action.chars().take(MAX_ACTION_CHARS).collect();
-        database.change(
-            "INSERT INTO audit (time, user, kind, module, action) VALUES (unixepoch(), ?, ?, ?, ?)",
-            params![self.user, Word(self.kind), self.module.as_ref().map(Word), action],
-        )
+        let (now, module) =
+            (jiff::Timestamp::now().as_second(), self.module.as_ref().map(ModuleName::as_str));
+        let sql =
+            r#"INSERT INTO audit (time, "user", kind, module, action) VALUES (?, ?, ?, ?, ?)"#;
+        database.change(sql, params![now, &self.user, Word(self.kind), module, &action]).map(drop)
     }
 }
 
 impl Store {
-    pub fn audit(&self, audit: Audit) -> impl Pending<usize> {
+    pub fn audit(&self, audit: Audit) -> impl Pending<()> {
         self.run(move |database| audit.insert(database))
     }
 
@@ -48,16 +48,17 @@ impl Store {
         module: Option<ModuleName>,
         count: u32,
     ) -> impl Pending<Vec<AuditEntry>> {
-        self.run(move |database| {
-            let sql = "SELECT time, user, kind, action FROM audit
-                       WHERE (NOT ?1 OR kind = 'registry') AND (?2 IS NULL OR module IS NULL OR module = ?2)
-                       ORDER BY number DESC LIMIT ?3";
-            let mut entries = database.rows(sql, params![only_registry, module.map(Word), count], |row| {
+        self.read(move |database| {
+            let sql = r#"SELECT time, "user", kind, action FROM audit
+                         WHERE (?1 = 0 OR kind = 'registry') AND (?2 IS NULL OR module IS NULL OR module = ?2)
+                         ORDER BY number DESC LIMIT ?3"#;
+            let wanted = params![only_registry, module.as_ref().map(ModuleName::as_str), i64::from(count)];
+            let mut entries = database.rows(sql, wanted, |row| {
                 Ok(AuditEntry {
-                    time: row.get(0)?,
-                    user: row.get(1)?,
-                    refused: word::<AuditKind>(row, 2)? == AuditKind::Refusal,
-                    action: row.get(3)?,
+                    time: row.int(0)?,
+                    user: row.text(1)?,
+                    refused: row.word::<AuditKind>(2)? == AuditKind::Refusal,
+                    action: row.text(3)?,
                 })
             })?;
             entries.reverse();

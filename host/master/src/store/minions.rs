@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use brine_model::MinionId;
 use brine_registry::{Modules, SetLabel};
-use rusqlite::params;
 
-use super::{Blob, Pending, Sql, Store, blob, word};
+use super::{Blob, Change, Pending, Result, Row, Store, params};
 use crate::compact::Compact;
 
 /// A minion's own claims.
@@ -19,58 +18,71 @@ pub struct Facts {
 
 impl Store {
     pub fn minions(&self) -> impl Pending<Vec<(MinionId, Facts)>> {
-        self.run(|database| {
-            database.rows("SELECT minion, release, grains, pillarenv FROM minions", [], |row| {
-                let grains = Compact::new(&blob(row, 2)?);
-                let facts = Facts { release: row.get(1)?, grains, pillarenv: row.get(3)? };
-                Ok((word(row, 0)?, facts))
-            })
+        self.read(|database| {
+            let sql = "SELECT release, grains, pillarenv, minion FROM minions";
+            database.rows(sql, params![], |row| Ok((row.word(3)?, facts(row)?)))
         })
     }
 
-    pub fn set_facts(&self, id: MinionId, facts: Arc<Facts>) -> impl Pending<usize> {
-        self.run(move |database| {
+    pub fn facts(&self, id: MinionId) -> impl Pending<Option<Facts>> {
+        self.read(move |database| {
+            database.row(
+                "SELECT release, grains, pillarenv FROM minions WHERE minion = ?",
+                params![&id],
+                facts,
+            )
+        })
+    }
+
+    pub fn set_facts(&self, id: MinionId, facts: Arc<Facts>) -> impl Pending<()> {
+        self.run_telling(move |database, news| {
             database.change(
                 "INSERT INTO minions (minion, release, grains, pillarenv) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET release = ?2, grains = ?3, pillarenv = ?4",
-                params![id.as_str(), facts.release, Blob(facts.grains.whole()), facts.pillarenv],
-            )
+                 ON CONFLICT (minion) DO UPDATE SET release = ?2, grains = ?3, pillarenv = ?4",
+                params![
+                    &id,
+                    &facts.release,
+                    Blob(facts.grains.whole()),
+                    facts.pillarenv.as_deref()
+                ],
+            )?;
+            news.log(|| Change::Facts(id));
+            Ok(())
         })
     }
 
     pub fn note_module_set(&self, id: MinionId, label: SetLabel, modules: Arc<Modules>) {
         self.note(move |database| {
-            let digest = label.content.0;
+            let SetLabel { number, content } = label;
             if database
-                .rows("SELECT 1 FROM module_sets WHERE digest = ?", [digest], |_| Ok(()))?
-                .is_empty()
+                .row("SELECT 1 FROM module_sets WHERE digest = ?", params![content], |_| Ok(()))?
+                .is_none()
             {
                 database.change(
                     "INSERT INTO module_sets VALUES (?, ?)",
-                    params![digest, Blob(modules)],
+                    params![content, Blob(modules)],
                 )?;
             }
-            database.change(
-                "UPDATE minions SET set_number = ?, set_digest = ? WHERE minion = ?",
-                params![label.number.cast_signed(), digest, id.as_str()],
-            )
+            let sql = "UPDATE minions SET set_number = ?, set_digest = ? WHERE minion = ?";
+            database.change(sql, params![number, content, &id])
         });
     }
 
     pub fn module_set_of(&self, id: MinionId) -> impl Pending<Option<Modules>> {
-        self.run(move |database| {
+        self.read(move |database| {
             let sql = "SELECT modules FROM minions JOIN module_sets ON digest = set_digest WHERE minion = ?";
-            Ok(database.rows(sql, [id.as_str()], |row| blob(row, 0))?.pop())
+            database.row(sql, params![&id], |row| row.blob(0))
         })
     }
 
     pub fn prune_module_sets(&self) {
-        self.note(|database| {
-            database.change(
-                "DELETE FROM module_sets
-                 WHERE digest NOT IN (SELECT set_digest FROM minions WHERE set_digest NOT NULL)",
-                [],
-            )
-        });
+        let sql = "DELETE FROM module_sets
+                   WHERE digest NOT IN (SELECT set_digest FROM minions WHERE set_digest IS NOT NULL)";
+        self.note(|database| database.change(sql, params![]));
     }
+}
+
+fn facts(row: &Row) -> Result<Facts> {
+    let pillarenv = row.unless_null(2, |column| row.text(column))?;
+    Ok(Facts { release: row.text(0)?, grains: Compact::new(&row.blob(1)?), pillarenv })
 }

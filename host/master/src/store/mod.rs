@@ -1,223 +1,155 @@
-//! Everything that the master remembers, in SQLite. No SQL leaves this module.
+//! Everything that the master remembers, in SQLite or PostgreSQL. No SQL leaves this module.
 //!
 //! Operations take effect in the order of the calls, whether or not they are awaited. One that is
 //! awaited is on disk when it returns.
 
 mod audit;
 mod backup;
+mod changes;
+mod database;
+mod deliveries;
+mod gather;
 mod jobs;
 mod keys;
+mod members;
+mod migrate;
 mod mine;
 mod minions;
 mod modules;
 mod news;
 mod own_jobs;
+mod pruning;
 mod returns;
+mod sessions;
 mod syndic;
+#[cfg(test)]
+mod tests;
 mod worker;
 
-use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use rusqlite::Connection;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 pub use audit::{Audit, AuditKind};
 pub use backup::{read_catalog, snapshot};
-pub use jobs::{Delivery, NewJob, OpenDelivery, Route, Stage};
+pub use changes::{Change, Changes};
+use database::{Blob, Row, Word, params};
+pub use database::{Database, Server};
+pub use deliveries::{Claim, Delivery, Ending, Route, Stage};
+pub use jobs::{NewJob, SealedJob};
 pub use keys::KeyUpdate;
+pub use members::{Beat, Member, MemberId};
+pub use migrate::migrate;
 pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
+pub use modules::usable;
 use news::News;
 pub use returns::Queued;
-use worker::Work;
+pub use sessions::Holder;
+use worker::{Kind, Work};
 
 use crate::events::Bus;
-
-/// Never edit one that has been released: add the next.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 
 #[derive(Clone)]
 pub struct Store {
     queue: mpsc::Sender<Work>,
     bus: Arc<Bus>,
+    gathered: Arc<deliveries::Gathered>,
+    /// Other masters have it too, and are told of each change.
+    is_shared: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("the master's database failed: {0}")]
-    Database(Arc<rusqlite::Error>),
+    Database(Arc<str>),
+    #[error("the cluster's database is away, so nothing can be stored or looked up for now ({0})")]
+    Away(Arc<str>),
+    #[error("this may or may not have been stored, so look before you repeat it: {0}")]
+    Unconfirmed(Arc<str>),
+    #[error("another master has changed that just now; try again")]
+    Conflict,
     #[error("the database has format {0}, which only a newer Brine can open")]
     Newer(u32),
     #[error("the master is stopping")]
     Stopped,
 }
 
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Whether the same may succeed a moment later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Away(_) | Self::Unconfirmed(_) | Self::Conflict)
+    }
+}
+
 /// A store operation that is already under way.
-pub trait Pending<T>: Future<Output = Result<T, Error>> + Send + 'static {}
-impl<T, F: Future<Output = Result<T, Error>> + Send + 'static> Pending<T> for F {}
+pub trait Pending<T>: Future<Output = Result<T>> + Send + 'static {}
+impl<T, F: Future<Output = Result<T>> + Send + 'static> Pending<T> for F {}
 
 impl Store {
-    pub fn open(path: &Path, bus: Arc<Bus>) -> Result<Self, Error> {
-        let mut database = Connection::open(path)?;
-        database.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-             PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;",
-        )?;
-        database.set_prepared_statement_cache_capacity(64);
-        migrate(&mut database)?;
+    pub fn new(database: Database, bus: Arc<Bus>, is_shared: bool) -> Self {
         let (queue, work) = mpsc::channel();
         std::thread::spawn(move || worker::run(&database, &work));
-        Ok(Self { queue, bus })
+        Self { queue, bus, gathered: Arc::default(), is_shared }
     }
 
     pub fn bus(&self) -> Arc<Bus> {
         self.bus.clone()
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
     /// Returns once all earlier operations are on disk.
     pub fn flush(&self) -> impl Pending<()> + use<> {
-        self.run(|_| Ok(()))
+        self.ask(Kind::Write, |_| Ok(()))
     }
 
     fn run<T, F>(&self, operation: F) -> impl Pending<T> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        F: FnOnce(&Database) -> Result<T> + Send + 'static,
     {
-        let (sender, result) = oneshot::channel();
-        let operation = |database: &Connection| worker::atomically(database, operation);
-        // A stopped worker drops the sender, which the receiver reports.
-        let _ = self.queue.send(Work::new(true, operation, |result| drop(sender.send(result))));
-        async { result.await.unwrap_or(Err(Error::Stopped)) }
+        self.ask(Kind::Write, |database| database.atomically(operation))
+    }
+
+    /// Other masters may commit between its statements.
+    fn read<T, F>(&self, operation: F) -> impl Pending<T> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Database) -> Result<T> + Send + 'static,
+    {
+        self.ask(Kind::Read, operation)
     }
 
     /// For what may be lost, whole or in part, without harm: it waits briefly to share the next commit.
-    fn note(
-        &self,
-        operation: impl FnOnce(&Connection) -> rusqlite::Result<usize> + Send + 'static,
-    ) {
-        let report = |result: Result<usize, Error>| {
-            drop(result.inspect_err(|error| tracing::error!("{error}")))
-        };
-        let _ = self.queue.send(Work::new(false, operation, report));
+    fn note<T: 'static>(&self, operation: impl FnOnce(&Database) -> Result<T> + Send + 'static) {
+        let _ = self.queue.send(Work::new(Kind::Note, || (operation, report)));
+    }
+
+    fn ask<T, F>(&self, kind: Kind, operation: F) -> impl Pending<T> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Database) -> Result<T> + Send + 'static,
+    {
+        let (sender, result) = oneshot::channel();
+        let _ =
+            self.queue.send(Work::new(kind, || (operation, |result| drop(sender.send(result)))));
+        answer(result)
     }
 }
 
-fn migrate(database: &mut Connection) -> Result<(), Error> {
-    let transaction = database.transaction()?;
-    let format: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    for migration in MIGRATIONS.get(format as usize..).ok_or(Error::Newer(format))? {
-        transaction.execute_batch(migration)?;
-    }
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-    Ok(transaction.commit()?)
+/// A stopped worker drops the sender.
+async fn answer<T>(result: oneshot::Receiver<Result<T>>) -> Result<T> {
+    result.await.unwrap_or(Err(Error::Stopped))
 }
 
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Database(Arc::new(error))
-    }
-}
-
-/// Statements through the cache, each in one call.
-trait Sql {
-    fn change(&self, sql: &str, parameters: impl rusqlite::Params) -> rusqlite::Result<usize>;
-
-    fn rows<T>(
-        &self,
-        sql: &str,
-        parameters: impl rusqlite::Params,
-        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
-    ) -> rusqlite::Result<Vec<T>>;
-}
-
-impl Sql for Connection {
-    fn change(&self, sql: &str, parameters: impl rusqlite::Params) -> rusqlite::Result<usize> {
-        self.prepare_cached(sql)?.execute(parameters)
-    }
-
-    fn rows<T>(
-        &self,
-        sql: &str,
-        parameters: impl rusqlite::Params,
-        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
-    ) -> rusqlite::Result<Vec<T>> {
-        self.prepare_cached(sql)?.query_map(parameters, read)?.collect()
-    }
-}
-
-/// A column of MessagePack.
-struct Blob<T>(T);
-
-/// A column of text, for a type that serde writes as a string.
-struct Word<T>(T);
-
-impl<T: Serialize> ToSql for Blob<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        brine_value::to_msgpack(&self.0).map_err(unwritable)?.to_sql(column)
-    }
-}
-
-impl<T: Serialize> ToSql for Word<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        brine_value::to_value(&self.0).map_err(unwritable)?.to_string().to_sql(column)
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Blob<T> {
-    fn column_result(column: ValueRef) -> FromSqlResult<Self> {
-        brine_value::from_msgpack(column.as_blob()?).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Word<T> {
-    fn column_result(column: ValueRef) -> FromSqlResult<Self> {
-        brine_value::from_value(column.as_str()?.into()).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-fn unwritable(error: brine_value::Error) -> rusqlite::Error {
-    rusqlite::Error::ToSqlConversionFailure(error.into())
-}
-
-fn blob<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
-    Ok(row.get::<_, Blob<T>>(column)?.0)
-}
-
-fn word<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
-    Ok(row.get::<_, Word<T>>(column)?.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_failed_operation_leaves_nothing_and_spares_its_neighbours() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(&folder.path().join("db"), Arc::default()).unwrap();
-        let insert = |database: &Connection, name| {
-            database.change("INSERT INTO modules VALUES (?, x'')", [name])
-        };
-        store.note(move |database| insert(database, "kept"));
-        let failed =
-            store.run(move |database| insert(database, "undone").and(insert(database, "kept")));
-        assert!(failed.await.is_err());
-        let names = store.run(|database| {
-            database.rows("SELECT name FROM modules", [], |row| row.get::<_, String>(0))
-        });
-        assert_eq!(names.await.unwrap(), ["kept"]);
-    }
-
-    #[test]
-    fn a_newer_format_is_left_alone() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("db");
-        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-        assert!(matches!(Store::open(&path, Arc::default()), Err(Error::Newer(99))));
+/// An outage is logged once, where it is noticed.
+fn report<T>(result: Result<T>) {
+    if let Some(error) = result.err().filter(|error| !matches!(error, Error::Away(_))) {
+        tracing::error!("{error}");
     }
 }

@@ -5,50 +5,116 @@ use std::sync::Arc;
 use brine_model::{Jid, MinionId};
 use brine_protocol::{Event, JobRecord, Outcome, State};
 use brine_value::Map;
-use rusqlite::{Connection, params};
 use tokio::sync::oneshot;
 
-use super::{Error, Pending, Sql, Store, Work, blob, returns};
+use super::{
+    Change, Database, Kind, Pending, Result, Store, Work, answer, changes, params, report, returns,
+};
 use crate::events::Bus;
 
 /// What one operation has to tell. While nobody listens, no event is even made.
 pub(super) struct News<'a> {
-    database: &'a Connection,
-    bus: &'a Bus,
+    database: &'a Database,
+    teller: &'a Teller,
     events: Vec<Event>,
+    changes: Vec<Change>,
+    latest_record: Option<JobRecord>,
 }
+
+#[derive(Clone)]
+pub(super) struct Teller {
+    bus: Arc<Bus>,
+    is_shared: bool,
+}
+
+type Told<T> = Result<(T, Vec<Event>)>;
 
 impl News<'_> {
     pub fn tell(&mut self, event: impl FnOnce() -> Event) {
-        if self.bus.has_listeners() {
+        if self.teller.has_listeners() {
             self.events.push(event());
         }
     }
 
+    /// To the masters of a cluster, this one included.
+    pub fn log(&mut self, change: impl FnOnce() -> Change) {
+        self.changes.extend(self.teller.is_shared.then(change));
+    }
+
     pub fn result(&mut self, record: &JobRecord, minion: &MinionId, outcome: &Outcome, extra: Map) {
-        let max_bytes = self.bus.config.max_bytes;
+        let max_bytes = self.teller.bus.config.max_bytes;
         self.tell(|| Event::result(record, minion, outcome, max_bytes, extra));
     }
 
     /// As [`Self::result`], for a stored job.
-    pub fn ended(&mut self, jid: Jid, id: &MinionId, outcome: &Outcome) -> rusqlite::Result<()> {
-        if self.bus.has_listeners() {
-            let sql = "SELECT record FROM jobs WHERE jid = ?";
-            for record in self.database.rows(sql, [jid.microseconds()], |row| blob(row, 0))? {
-                self.result(&record, id, outcome, Map::new());
-            }
+    pub fn ended(&mut self, jid: Jid, id: &MinionId, outcome: &Outcome) -> Result<()> {
+        if self.teller.has_listeners() {
+            let record = match self.latest_record.take().filter(|record| record.jid == jid) {
+                None => super::jobs::record(self.database, jid)?,
+                known => known,
+            };
+            record.iter().for_each(|record| self.result(record, id, outcome, Map::new()));
+            self.latest_record = record;
         }
         Ok(())
+    }
+}
+
+impl Teller {
+    /// Another master may have some.
+    fn has_listeners(&self) -> bool {
+        self.is_shared || self.bus.has_listeners()
+    }
+
+    /// The two halves of a [`Work`].
+    pub fn wrap<T>(
+        self,
+        operation: impl FnOnce(&Database, &mut News) -> Result<T>,
+        complete: impl FnOnce(Result<T>),
+    ) -> (impl FnOnce(&Database) -> Told<T>, impl FnOnce(Told<T>)) {
+        let bus = self.bus.clone();
+        let operation = move |database: &Database| {
+            database.atomically(|database| self.run(database, operation))
+        };
+        let complete = move |told: Told<T>| {
+            complete(told.map(|(value, events)| {
+                events.into_iter().for_each(|event| bus.show(event));
+                value
+            }));
+        };
+        (operation, complete)
+    }
+
+    /// Returns the events that are still to be shown. A cluster shows them from its log.
+    fn run<T>(
+        &self,
+        database: &Database,
+        operation: impl FnOnce(&Database, &mut News) -> Result<T>,
+    ) -> Told<T> {
+        let mut news = News {
+            database,
+            teller: self,
+            events: Vec::new(),
+            changes: Vec::new(),
+            latest_record: None,
+        };
+        let value = operation(database, &mut news)?;
+        let News { mut events, mut changes, .. } = news;
+        returns::enqueue(database, &self.bus.config, &events)?;
+        if self.is_shared {
+            changes.extend(events.drain(..).map(Change::Event));
+            changes::append(database, &changes)?;
+        }
+        Ok((value, events))
     }
 }
 
 impl Store {
     /// It goes out whether or not this is awaited. Once that returns, it is safe for returners.
     pub fn fire(&self, event: Event) -> impl Pending<()> + use<> {
-        let stored = if self.bus.config.is_returned(&event.tag) {
-            Some(self.run_telling(|_, news| {
-                news.tell(|| event);
-                Ok(())
+        let stored = if self.is_shared || self.bus.config.is_returned(&event.tag) {
+            Some(self.gathered.events.run(self, event, |_, news, events| {
+                Ok(events.into_iter().map(|event| news.tell(|| event)).collect())
             }))
         } else {
             self.bus.show(event);
@@ -57,67 +123,45 @@ impl Store {
         async { futures::future::OptionFuture::from(stored).await.unwrap_or(Ok(())) }
     }
 
+    pub fn has_listeners(&self) -> bool {
+        self.teller().has_listeners()
+    }
+
     /// Tells, once for each job, that this minion accepted it and went silent.
     pub fn give_up_on(&self, minion: MinionId) {
         self.note_telling(move |database, news| {
             // The first condition on the stage is the index's.
-            let sql = "UPDATE deliveries SET given_up = TRUE WHERE minion = ? AND NOT given_up
+            let sql = "UPDATE deliveries SET given_up = 1 WHERE minion = ? AND given_up = 0
                        AND stage IN ('sent', 'running') AND stage = 'running' RETURNING jid";
             let why = "the minion accepted the job and then went silent";
             let outcome = Outcome::because(State::ContactLost, why);
-            let jids = database.rows(sql, params![minion.as_str()], jid)?;
+            let jids = database.rows(sql, params![&minion], |row| row.jid(0))?;
             jids.into_iter().try_for_each(|jid| news.ended(jid, &minion, &outcome))
         });
+    }
+
+    pub(super) fn teller(&self) -> Teller {
+        Teller { bus: self.bus.clone(), is_shared: self.is_shared }
     }
 
     /// As [`Self::run`].
     pub(super) fn run_telling<T, F>(&self, operation: F) -> impl Pending<T> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Connection, &mut News) -> rusqlite::Result<T> + Send + 'static,
+        F: FnOnce(&Database, &mut News) -> Result<T> + Send + 'static,
     {
-        let (sender, result) = oneshot::channel();
-        self.queue_telling(true, operation, |result| drop(sender.send(result)));
-        async { result.await.unwrap_or(Err(Error::Stopped)) }
+        let ((sender, result), teller) = (oneshot::channel(), self.teller());
+        let prepare = || teller.wrap(operation, |result| drop(sender.send(result)));
+        let _ = self.queue.send(Work::new(Kind::Write, prepare));
+        answer(result)
     }
 
     /// As [`Self::note`].
     pub(super) fn note_telling(
         &self,
-        operation: impl FnOnce(&Connection, &mut News) -> rusqlite::Result<()> + Send + 'static,
+        operation: impl FnOnce(&Database, &mut News) -> Result<()> + Send + 'static,
     ) {
-        self.queue_telling(false, operation, |result| {
-            drop(result.inspect_err(|error| tracing::error!("{error}")));
-        });
+        let teller = self.teller();
+        let _ = self.queue.send(Work::new(Kind::Note, || teller.wrap(operation, report)));
     }
-
-    fn queue_telling<T: 'static>(
-        &self,
-        awaited: bool,
-        operation: impl FnOnce(&Connection, &mut News) -> rusqlite::Result<T> + Send + 'static,
-        complete: impl FnOnce(Result<T, Error>) + Send + 'static,
-    ) {
-        let (bus, bus_afterwards) = (Arc::clone(&self.bus), Arc::clone(&self.bus));
-        let operation = move |database: &Connection| {
-            let mut news = News { database, bus: &bus, events: Vec::new() };
-            let value = operation(database, &mut news)?;
-            for event in news.events.iter().filter(|event| bus.config.is_returned(&event.tag)) {
-                returns::enqueue(database, &bus.config, event)?;
-            }
-            Ok((value, news.events))
-        };
-        let operation = |database: &Connection| super::worker::atomically(database, operation);
-        let complete = move |result: Result<(T, Vec<Event>), Error>| {
-            complete(result.map(|(value, events)| {
-                events.into_iter().for_each(|event| bus_afterwards.show(event));
-                value
-            }));
-        };
-        let _ = self.queue.send(Work::new(awaited, operation, complete));
-    }
-}
-
-/// Reads a row of one jid.
-pub(super) fn jid(row: &rusqlite::Row) -> rusqlite::Result<Jid> {
-    row.get(0).map(Jid::from_microseconds)
 }

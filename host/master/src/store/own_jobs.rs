@@ -3,10 +3,8 @@
 use brine_model::{Jid, JobId, MinionId};
 use brine_protocol::{Event, JobRecord, Outcome};
 use brine_value::Map;
-use rusqlite::params;
 
-use super::news::jid;
-use super::{Blob, Pending, Sql, Store};
+use super::{Blob, Pending, Store, params};
 
 impl Store {
     /// Changes nothing if a job has that id already. `extra` fields go into the result's event.
@@ -21,10 +19,10 @@ impl Store {
             let jid = record.jid.microseconds();
             let sql = "INSERT INTO jobs (jid, id, record, expires) VALUES (?1, ?2, ?3, ?1)
                        ON CONFLICT (id) DO NOTHING";
-            if database.change(sql, params![jid, record.id.0, Blob(&record)])? > 0 {
+            if database.change(sql, params![jid, record.id, Blob(&record)])? > 0 {
                 database.change(
                     "INSERT INTO deliveries (jid, minion, stage, outcome) VALUES (?, ?, 'ended', ?)",
-                    params![jid, minion.as_str(), Blob(&outcome)],
+                    params![jid, &minion, Blob(&outcome)],
                 )?;
                 news.tell(|| Event::job(&record, std::slice::from_ref(&minion), &[]));
                 news.result(&record, &minion, &outcome, extra);
@@ -34,8 +32,8 @@ impl Store {
     }
 
     pub fn jid_of(&self, id: JobId) -> impl Pending<Option<Jid>> {
-        self.run(move |database| {
-            Ok(database.rows("SELECT jid FROM jobs WHERE id = ?", [id.0], jid)?.pop())
+        self.read(move |database| {
+            database.row("SELECT jid FROM jobs WHERE id = ?", params![id], |row| row.jid(0))
         })
     }
 }

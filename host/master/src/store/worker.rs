@@ -3,75 +3,87 @@
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use rusqlite::Connection;
-
-use super::{Error, Sql};
+use super::{Database, Error, Result};
 
 const MAX_BATCH: usize = 2000;
 
-/// How long operations that nobody waits for may stay uncommitted.
+/// How long operations that nobody waits for may wait for one that somebody does.
 const LINGER: Duration = Duration::from_millis(100);
 
 /// Is told whether the commit succeeded.
-type Completion = Box<dyn FnOnce(Result<(), Error>)>;
+type Completion = Box<dyn FnOnce(Result<()>)>;
+
+/// Is given the database, or why there is no transaction for it.
+type Run = Box<dyn FnOnce(Result<&Database>) -> Completion + Send>;
 
 pub struct Work {
-    awaited: bool,
-    run: Box<dyn FnOnce(&Connection) -> Completion + Send>,
+    kind: Kind,
+    run: Run,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// One that is sound without a transaction, and so need not wait for other masters.
+    Read,
+    Write,
+    /// A write that nobody waits for.
+    Note,
 }
 
 impl Work {
-    pub fn new<T: 'static>(
-        awaited: bool,
-        operation: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
-        complete: impl FnOnce(Result<T, Error>) + Send + 'static,
-    ) -> Self {
-        let run = Box::new(move |database: &Connection| -> Completion {
-            let result = operation(database).map_err(Error::from);
+    /// `prepare` gives the operation, and what to do with its result once that is on disk.
+    pub fn new<T: 'static, O, C>(
+        kind: Kind,
+        prepare: impl FnOnce() -> (O, C) + Send + 'static,
+    ) -> Self
+    where
+        O: FnOnce(&Database) -> Result<T>,
+        C: FnOnce(Result<T>) + 'static,
+    {
+        let run = move |database: Result<&Database>| -> Completion {
+            let (operation, complete) = prepare();
+            let result = database.and_then(operation);
             Box::new(move |committed| complete(result.and_then(|value| committed.map(|()| value))))
-        });
-        Self { awaited, run }
+        };
+        Self { kind, run: Box::new(run) }
     }
 }
 
-pub fn run(database: &Connection, queue: &Receiver<Work>) {
-    while let Ok(first) = queue.recv() {
-        let begun = database.change("BEGIN", []);
+pub fn run(database: &Database, queue: &Receiver<Work>) {
+    let mut waiting = std::collections::VecDeque::new();
+    while let Some(first) = waiting.pop_front().or_else(|| queue.recv().ok()) {
+        waiting.push_front(first);
         let linger_until = Instant::now() + LINGER;
-        let mut awaited = first.awaited;
-        let mut batch = vec![(first.run)(database)];
+        while waiting.len() < MAX_BATCH
+            && waiting.back().is_some_and(|work: &Work| work.kind == Kind::Note)
+            && let Ok(next) =
+                queue.recv_timeout(linger_until.saturating_duration_since(Instant::now()))
+        {
+            waiting.push_back(next);
+        }
+        run_batch(
+            database,
+            std::iter::from_fn(|| waiting.pop_front().or_else(|| queue.try_recv().ok())),
+        );
+    }
+}
+
+fn run_batch(database: &Database, works: impl Iterator<Item = Work>) {
+    let (mut begun, mut batch): (Option<Result<(), Error>>, _) = (None, Vec::new());
+    for work in works.take(MAX_BATCH) {
+        if work.kind == Kind::Read && begun.is_none() {
+            (work.run)(Ok(database))(Ok(()));
+            continue;
+        }
+        let is_open = begun.get_or_insert_with(|| database.begin()).clone();
+        batch.push((work.run)(is_open.clone().map(|()| database)));
         // A full disk can roll the whole transaction back, which ends the batch.
-        while batch.len() < MAX_BATCH && !database.is_autocommit() {
-            let next = match awaited {
-                true => queue.try_recv().ok(),
-                false => {
-                    queue.recv_timeout(linger_until.saturating_duration_since(Instant::now())).ok()
-                }
-            };
-            let Some(work) = next else { break };
-            awaited |= work.awaited;
-            batch.push((work.run)(database));
+        if is_open.is_ok() && !database.is_in_transaction() {
+            break;
         }
-        let committed =
-            begun.and_then(|_| database.change("COMMIT", [])).map(drop).map_err(Error::from);
-        if !database.is_autocommit() {
-            let _ = database.change("ROLLBACK", []);
-        }
+    }
+    if let Some(begun) = begun {
+        let committed = begun.and_then(|()| database.commit());
         batch.into_iter().for_each(|complete| complete(committed.clone()));
     }
-}
-
-/// A single statement needs none of this.
-pub fn atomically<T>(
-    database: &Connection,
-    operation: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-) -> rusqlite::Result<T> {
-    database.change("SAVEPOINT operation", [])?;
-    let result = operation(database);
-    if result.is_err() {
-        // If this fails, the transaction is gone already, and the commit will say so.
-        let _ = database.change("ROLLBACK TO operation", []);
-    }
-    let released = database.change("RELEASE operation", []);
-    result.and_then(|value| released.map(|_| value))
 }

@@ -99,7 +99,10 @@ impl Master {
 
     async fn take_step(&self, Step { job, minion, outcome }: Step, stage: Stage) -> Result<()> {
         let outcome = match outcome {
-            None => return Ok(self.jobs.accepted(job, &minion).await?),
+            None => {
+                self.jobs.accepted(job, &minion).await;
+                return Ok(());
+            }
             Some(denial) if denial.state == State::NotDelivered && stage == Stage::Running => {
                 let why = "the minion accepted the job, and its syndic has lost the record of it";
                 Arc::new(Outcome::because(State::ContactLost, why))

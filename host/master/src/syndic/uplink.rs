@@ -134,7 +134,8 @@ impl Uplink {
     }
 
     async fn take_job(&self, job: &Arc<Job>, minions: &[MinionId], until: BootTime) -> Result<()> {
-        if self.master.jobs.take_from_above(job, minions, until).await? {
+        let catalog = self.master.registry.edition().catalog.clone();
+        if self.master.jobs.take_from_above(job, minions, until, &catalog).await? {
             minions.iter().for_each(|minion| self.master.fleet.wake(minion));
             return Ok(());
         }

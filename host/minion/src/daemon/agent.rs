@@ -15,6 +15,7 @@ use tokio::time::timeout;
 use super::gate::Gate;
 use super::jobs::Jobs;
 use super::line::{FarEnd, Line, NearEnd};
+use super::seats::Seats;
 use super::sets::HeldSet;
 use super::tray::Tray;
 use super::{failover, unattended};
@@ -84,7 +85,12 @@ impl Agent {
             Arc::new(Returns::new(runtime.clone(), &identity, state)),
         )?;
         let tray = Arc::new(Tray::open(state.join("scheduled-results")));
-        Ok(Self { near: NearEnd { runtime, identity, jobs }, lines, tray, _lock: lock })
+        Ok(Self {
+            near: NearEnd { runtime, identity, jobs, seats: Seats::default() },
+            lines,
+            tray,
+            _lock: lock,
+        })
     }
 
     pub fn runtime(&self) -> &Arc<Runtime> {

@@ -55,7 +55,7 @@ async fn has_returned(master: &FarEnd, near: &NearEnd, interval: Option<Duration
     loop {
         sleep(interval).await;
         // Both ports, or a master that can publish nothing would be returned to again and again.
-        if let Ok(session) = master.call(near).await
+        if let Ok(session) = master.gate.call(near).await
             && session.reaches_publish_port(&master.gate.route).await
         {
             return tracing::info!("Returning to the master {}", master.gate.route.address);

@@ -12,6 +12,7 @@ use brine_wire::Identity;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::line::NearEnd;
 use crate::link::{Route, Session};
 
 const HANDSHAKES_AT_ONCE: usize = 128;
@@ -53,6 +54,11 @@ impl Gate {
             let patience = STANDING_TIME.mul_f64(0.5 + fastrand::f64() / 2.0);
             seat = timeout(patience, self.seats.acquire()).await.ok().transpose()?;
         }
+    }
+
+    /// A session that takes no jobs.
+    pub async fn call(&self, near: &NearEnd) -> Result<Session> {
+        self.try_enter(&near.runtime.id, &near.identity, Role::Caller).await
     }
 
     /// Fails if the key is unaccepted.

@@ -84,8 +84,11 @@ impl Jobs {
         Ok(jobs)
     }
 
-    pub fn owed_to(&self, master: usize) -> Vec<JobId> {
-        self.owed.borrow()[master].iter().copied().collect()
+    /// To that master, or to any.
+    pub fn owed_to(&self, master: Option<usize>) -> Vec<JobId> {
+        let owed = self.owed.borrow();
+        let asked = master.map_or(&owed[..], |master| &owed[master..=master]);
+        asked.iter().flatten().copied().collect()
     }
 
     /// Takes no more jobs, which the masters will send again, and waits for the open ones.

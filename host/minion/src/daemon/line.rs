@@ -5,13 +5,14 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
-use brine_protocol::link::{FromMinion, Publication, Ready, Role};
+use anyhow::{Result, bail};
+use brine_protocol::link::{FromMinion, Publication, Ready};
 use brine_wire::Identity;
 use tokio::time::{Instant, sleep};
 
 use super::gate::Gate;
 use super::jobs::Jobs;
+use super::seats::Seats;
 use super::sets::{HeldSet, Saved};
 use crate::grains::Change;
 use crate::library::Shelf;
@@ -45,10 +46,26 @@ pub struct NearEnd {
     pub runtime: Arc<Runtime>,
     pub identity: Identity,
     pub jobs: Arc<Jobs>,
+    pub seats: Seats,
 }
 
 impl Line {
     pub async fn keep_connected(&mut self, near: &NearEnd) -> Infallible {
+        let gate = self.far.gate.clone();
+        loop {
+            tokio::select! {
+                biased;
+                () = near.seats.until(&gate, true) => {}
+                never = self.dial_again_and_again(near) => match never {},
+            }
+            tokio::select! {
+                () = near.seats.until(&gate, false) => {}
+                never = Box::pin(self.stand_by(near)) => match never {},
+            }
+        }
+    }
+
+    async fn dial_again_and_again(&mut self, near: &NearEnd) -> Infallible {
         loop {
             let began = Instant::now();
             let Err(error) = async {
@@ -67,7 +84,8 @@ impl Line {
             let _ = askers.wait_for(|count| *count > 0).await;
             let began = Instant::now();
             let errand = async {
-                let mut session = self.far.call(near).await?;
+                let deputy = near.seats.deputy_of(&self.far.gate);
+                let mut session = deputy.as_ref().unwrap_or(&self.far.gate).call(near).await?;
                 session.introduce(near.runtime.introduction())?;
                 session.converse(&mut self.outbox).await
             };
@@ -81,6 +99,13 @@ impl Line {
     /// Serves the session until it ends.
     pub async fn hold(&mut self, near: &NearEnd, mut session: Session) -> Result<Infallible> {
         let (Self { far, outbox, set, resumed, .. }, runtime) = (self, &near.runtime);
+        let seat =
+            session.welcome.is_cluster.then(|| near.seats.take(session.master_key, &far.gate));
+        if let Some(None) = seat {
+            // This line is about to stand by, and that is no cause for a warning.
+            tokio::task::yield_now().await;
+            bail!("another master of its cluster was quicker");
+        }
         let mut publications = session.subscribe(&far.gate.route).await?;
         // `brine call` may have changed them while there was no session.
         if let Err(error) = runtime.grains.reload(Change::None).await {
@@ -89,7 +114,8 @@ impl Line {
         let (master, signing_key) = (session.master_key, session.welcome.signing_key);
         session.introduce(Ready {
             held_set: set.label(master),
-            jobs: near.jobs.owed_to(far.index),
+            // A cluster may have sent a job by way of any of its masters.
+            jobs: near.jobs.owed_to(seat.is_none().then_some(far.index)),
             resumed: std::mem::replace(resumed, true),
             ..runtime.introduction()
         })?;
@@ -136,11 +162,6 @@ impl FarEnd {
     /// What the journal calls this master.
     pub fn name(&self) -> String {
         self.gate.route.address.label()
-    }
-
-    /// A session that takes no jobs.
-    pub async fn call(&self, near: &NearEnd) -> Result<Session> {
-        self.gate.try_enter(&near.runtime.id, &near.identity, Role::Caller).await
     }
 
     pub fn adopt(&self, runtime: &Runtime, Saved { signing_key, set, .. }: &Saved) {

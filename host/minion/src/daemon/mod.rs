@@ -7,6 +7,7 @@ mod gate;
 mod jobs;
 mod line;
 mod proxy;
+mod seats;
 mod sets;
 mod swarm;
 mod tray;

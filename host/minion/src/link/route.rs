@@ -41,10 +41,15 @@ impl Route {
     /// Resolves the name each time, and tries each of its addresses.
     pub(super) async fn dial(&self) -> Result<(Dealer, SocketAddr)> {
         let addresses = tokio::net::lookup_host((&*self.address.host, self.address.port)).await;
-        let mut failure = anyhow!("its name has no address");
-        for address in
-            addresses.context("its name does not resolve (see `master` in the minion's config)")?
-        {
+        let addresses =
+            addresses.context("its name does not resolve (see `master` in the minion's config)")?;
+        let (mut addresses, mut failure) =
+            (Vec::from_iter(addresses), anyhow!("its name has no address"));
+        // The resolver knows which kind of address works here. Among those, a fleet spreads out.
+        addresses
+            .chunk_by_mut(|one, next| one.is_ipv4() == next.is_ipv4())
+            .for_each(fastrand::shuffle);
+        for address in addresses {
             match timeout(CONNECT_TIME, Dealer::connect(address)).await {
                 Ok(Ok(dealer)) => return Ok((dealer, address)),
                 Ok(Err(error)) => failure = error.into(),

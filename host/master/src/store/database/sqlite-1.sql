@@ -125,3 +125,40 @@ CREATE TRIGGER return_removed AFTER DELETE ON returns BEGIN
     UPDATE return_queues SET records = records - 1, bytes = bytes - length(old.event)
     WHERE returner = old.returner;
 END;
+
+-- The rest serves a cluster. It is here so that every statement runs on both databases.
+
+CREATE TABLE identity (
+    secret BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE components (
+    digest BLOB PRIMARY KEY,
+    bytes  BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE masters (
+    id      INTEGER PRIMARY KEY, -- random, and new at each start
+    name    TEXT NOT NULL,
+    release TEXT NOT NULL,
+    joined  INTEGER NOT NULL,    -- microseconds since 1970 on the database's clock, as is `seen`
+    seen    INTEGER NOT NULL
+) STRICT;
+
+-- Each minion's latest session.
+CREATE TABLE sessions (
+    minion  TEXT PRIMARY KEY REFERENCES minions ON DELETE CASCADE,
+    master  INTEGER,             -- NULL once it has ended
+    number  INTEGER NOT NULL,
+    began   INTEGER NOT NULL,
+    unready BLOB
+) STRICT;
+
+-- What masters tell each other, for a few minutes.
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    time   INTEGER NOT NULL,
+    change BLOB NOT NULL
+) STRICT;
+
+INSERT INTO changes VALUES (0, 0, x'');
