@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::events::peers::Watcher;
 use crate::harness::guests::{GREETER, contains};
 use crate::harness::postgres::Postgres;
-use crate::harness::{Daemon, Fleet, eventually, own_address};
+use crate::harness::{Daemon, Fleet, REQUEST_PORT, eventually, own_address};
 
 /// Two masters' folders; none of them runs yet.
 struct Cluster {
@@ -143,6 +143,23 @@ fn a_master_that_dies_loses_nothing() {
         first.read("rows").contains(&format!("{running}/ret/web1"))
     });
     assert_eq!(first.read("rows").matches(&format!("{running}/ret/web1")).count(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and openssl; and root, to give minions names of their own in a namespace"]
+fn minions_spread_over_the_addresses_of_one_name() {
+    let cluster = Cluster::new();
+    let ([mut doomed, _survivor], Cluster { first, second, .. }) =
+        (cluster.start("auto_accept: True"), &cluster);
+    first.write("hosts", format!("{} hq.test\n{} hq.test\n", first.address, second.address));
+    first.configure_minion("web", &format!("master: hq.test:{REQUEST_PORT}"));
+    let swarm = ["swarm", "-c", "web", "--count", "40"];
+    let _swarm = Daemon::start(first.with_own_hosts().args(swarm), first.path("web/log"));
+    let counts = || Vec::from_iter(loads(second).iter().map(|load| load[1].as_u64().unwrap()));
+    eventually("all to connect", || counts().iter().sum::<u64>() == 40);
+    assert!(!counts().contains(&0));
+    doomed.stop(Signal::SIGKILL);
+    assert_eq!(second.brine(&["*", "test.ping"]).ok().stdout.matches("True").count(), 40);
 }
 
 #[test]

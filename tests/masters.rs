@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::harness::guests::{GREETER, contains, second_greeter};
 use crate::harness::stand_in::{StandIn, job};
-use crate::harness::{BRINE, Daemon, Fleet, PATIENCE, REQUEST_PORT, eventually};
+use crate::harness::{Daemon, Fleet, PATIENCE, REQUEST_PORT, eventually};
 
 const OPEN: &str = "auto_accept: True";
 const WATCHFUL: &str = "auto_accept: True\nheartbeat_interval: 1";
@@ -181,12 +181,8 @@ fn a_masters_name_is_resolved_at_each_attempt() {
     let _b = b.master(OPEN);
     a.configure_minion("web1", &format!("master: hq.test:{REQUEST_PORT}"));
     a.write("hosts", "");
-    a.write("nsswitch.conf", "hosts: files\n");
-    let script = r#"for file in hosts nsswitch.conf; do mount --no-mtab --bind $file /etc/$file; done
-                    exec "$0" minion -c web1"#;
-    let mut unshare = a.command("unshare");
-    unshare.args(["--mount", "--propagation=private", "sh", "-ec", script, BRINE]);
-    let minion = Daemon::start(&mut unshare, a.path("web1/log"));
+    let minion =
+        Daemon::start(a.with_own_hosts().args(["minion", "-c", "web1"]), a.path("web1/log"));
     minion.await_log("its name does not resolve");
 
     a.write("hosts", format!("{} hq.test\n", a.address));

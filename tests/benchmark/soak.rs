@@ -1,5 +1,7 @@
 //! 100,000 jobs through one master, which must level off.
 
+use std::time::Duration;
+
 use brine_protocol::operator::ShowJob;
 
 use crate::harness::Fleet;
@@ -10,6 +12,7 @@ use crate::usage::descriptors;
 const ROUNDS: usize = 10;
 const CLIENTS: usize = 4;
 const JOBS_FOR_EACH: usize = 2500;
+const MINION_FORGETS_AFTER: Duration = Duration::from_secs(80);
 
 pub fn run() {
     let fleet = Fleet::new();
@@ -44,12 +47,14 @@ pub fn run() {
             look_up.median(),
         );
     }
+    std::thread::sleep(MINION_FORGETS_AFTER);
+    println!("the minion, once it has forgotten them: {:.1} MB", minion.megabytes("VmRSS"));
 }
 
 /// Every tenth job starts a program, and goes through the minion's journal.
 fn work(mut client: Client) {
     // The default. A minion remembers such a job for a minute more.
-    client.timeout = std::time::Duration::from_secs(5);
+    client.timeout = Duration::from_secs(5);
     for number in 0..JOBS_FOR_EACH {
         let (text, echo) = (number.to_string(), format!("echo {number}"));
         let (function, word) =

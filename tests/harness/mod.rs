@@ -170,6 +170,17 @@ impl Fleet {
         command
     }
 
+    /// A `brine` whose names are those in the scratch folder's `hosts`. It needs root.
+    pub fn with_own_hosts(&self) -> Command {
+        self.write("nsswitch.conf", "hosts: files\n");
+        self.write("host.conf", "multi on\n");
+        let script = r#"for file in hosts host.conf nsswitch.conf; do mount --no-mtab --bind $file /etc/$file; done
+                        exec "$0" "$@""#;
+        let mut unshare = self.command("unshare");
+        unshare.args(["--mount", "--propagation=private", "sh", "-ec", script, BRINE]);
+        unshare
+    }
+
     /// Opens the scratch folder to other users, and returns a `brine` that they can reach.
     pub fn program_for_anyone(&self) -> PathBuf {
         fs::set_permissions(self.root(), fs::Permissions::from_mode(0o755)).unwrap();
