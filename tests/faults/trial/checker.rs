@@ -21,7 +21,7 @@ pub enum Violation {
 }
 
 pub fn check(evidence: &Evidence) -> Vec<(Violation, Delivery)> {
-    let Evidence { acknowledged, sightings, records, lines } = evidence;
+    let Evidence { acknowledged, sightings, records, lines, .. } = evidence;
     let mut found = Vec::new();
     for delivery in BTreeSet::from_iter(records.keys().chain(lines.keys())) {
         let record = records.get(delivery);

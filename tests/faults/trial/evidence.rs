@@ -15,6 +15,8 @@ pub type Delivery = (u64, String);
 pub struct Evidence {
     /// The jobs that a master said it had stored.
     pub acknowledged: BTreeSet<u64>,
+    /// Their labels, by their master's place, since a listing has only the latest 10,000.
+    pub jids: BTreeSet<(usize, String)>,
     /// States that a master showed while the faults went on.
     pub sightings: Vec<(Delivery, String)>,
     pub records: BTreeMap<Delivery, Record>,
@@ -66,14 +68,18 @@ impl Record {
 impl Evidence {
     /// Gives the healed network time to settle every job first.
     pub fn gather(&mut self, network: &mut Network) {
-        let mut open = Vec::new();
-        for master in network.masters.iter() {
+        for (place, master) in network.masters.iter().enumerate() {
             let list = || master.brine(&["run", "jobs.list_jobs", "--out=json"]);
             crate::harness::eventually("the master to serve", || list().code == 0);
             let jobs = list().ok().json();
             let ours = jobs.as_object().unwrap().iter().filter(|(_, job)| number_of(job).is_some());
-            open.extend(ours.map(|(jid, _)| (master, jid.clone())));
+            self.jids.extend(ours.map(|(jid, _)| (place, jid.clone())));
         }
+        // The masters of a cluster all list the same jobs.
+        let (is_cluster, mut seen) = (network.database.is_some(), BTreeSet::new());
+        let jids = self.jids.iter().filter(|(_, jid)| !is_cluster || seen.insert(jid));
+        let mut open: Vec<_> =
+            jids.map(|(place, jid)| (&network.masters[*place], jid.clone())).collect();
         let mut deadline = None;
         while !open.is_empty() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             open.retain(|(master, jid)| {

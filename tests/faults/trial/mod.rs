@@ -46,7 +46,7 @@ impl Trial {
         let mut network = Network::start(self.layout);
         let (masters, started) = (network.masters.clone(), Instant::now());
         let struck = std::thread::scope(|scope| {
-            for master in masters.iter() {
+            for master in masters.iter().enumerate() {
                 let (random, progress) = (random.fork(), &progress);
                 scope.spawn(move || self.publish_on(master, random, progress));
             }
@@ -73,7 +73,7 @@ impl Trial {
         evidence
     }
 
-    fn publish_on(&self, master: &Fleet, mut random: Rng, progress: &Progress) {
+    fn publish_on(&self, (place, master): (usize, &Fleet), mut random: Rng, progress: &Progress) {
         let mut jids = Vec::new();
         while progress.begun.fetch_add(1, SeqCst) < self.jobs {
             let seconds = random.choice([0.0, 0.0, 0.05, 0.3, 1.0]).unwrap();
@@ -91,6 +91,7 @@ impl Trial {
                 assert!(began.elapsed() < PATIENCE, "a master takes no jobs: {ran:?}");
             };
             progress.evidence.lock().acknowledged.insert(number);
+            progress.evidence.lock().jids.insert((place, jid.clone()));
             jids.push(jid);
             if let Some(earlier) = jids.iter().nth_back(SIGHTING_LAG) {
                 let records = look_up(master, earlier).into_iter().flatten();
