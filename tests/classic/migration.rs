@@ -29,7 +29,7 @@ fn a_salt_fleet_moves_to_brine_and_back() {
     let salt_master = Current.master(&fleet);
     let mined = json!({"who": [{"mine_function": "grains.get"}, "id"]});
     let beacons = json!({"status": [{"interval": 3}, {"time": ["all"]}]});
-    let _new = Current.minion(&fleet, "new", json!({"mine_functions": mined, "beacons": beacons}));
+    let new = Current.minion(&fleet, "new", json!({"mine_functions": mined, "beacons": beacons}));
     let strict = json!({"mine_functions": mined, "sign_pub_messages": true,
         "encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"});
     let old = Lts.minion(&fleet, "old", strict);
@@ -72,8 +72,10 @@ fn a_salt_fleet_moves_to_brine_and_back() {
     assert_eq!(fleet.result("new", &["mine.get", "old", "kept"]), json!({"old": "by hand"}));
     never_falls_back(&fleet, master, converted, &pki);
 
-    drop(old);
+    // Salt's minion can hang for minutes if a master goes while it waits for a reply.
+    drop((old, new));
     let _salt_master = Current.master(&fleet);
+    let _new = Current.minion(&fleet, "new", json!({}));
     let _old = Lts.minion(&fleet, "old", json!({}));
     eventually("the way back", || salt_pings("new,old").stdout.matches("True").count() == 2);
 }

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use brine_config::MasterConfig;
 use brine_master::ClassicDesk;
+use brine_model::Jid;
 use brine_protocol::{ClassicKey, Handover};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -35,6 +36,8 @@ const AUTHENTICATIONS_AT_ONCE: usize = 2;
 
 struct Gateway {
     desk: ClassicDesk,
+    /// Earlier jobs went out on another stream.
+    started: Jid,
     key: rsa::MasterKey,
     handover: Vec<u8>,
     authentications: Semaphore,
@@ -50,6 +53,7 @@ pub fn start(desk: ClassicDesk) -> Result<JoinSet<()>> {
     let key = rsa::MasterKey::load_or_create(&desk.config().classic_key_file())?;
     let gateway = Arc::new(Gateway {
         handover: key.sign_handover(&Handover::Master(desk.native_key()))?,
+        started: desk.next_jid(),
         authentications: Semaphore::new(AUTHENTICATIONS_AT_ONCE),
         sessions: sessions::Sessions::new(),
         ports: ports::Ports::new(),

@@ -41,7 +41,10 @@ pub async fn take(gateway: &Gateway, minion: &ClassicMinion, result: Return) -> 
                     .warnings
                     .tell(format!("{} has not said its grains: {error:#}", minion.id()));
             }
-            minion.mark_present();
+            // A result from before a restart may come before its minion has subscribed again.
+            if jid > gateway.started {
+                minion.mark_present();
+            }
             gateway.stream.answer_poll(jid, minion.id(), value);
             Ok(())
         }
