@@ -49,7 +49,7 @@ fn a_salt_fleet_moves_to_brine_and_back() {
         assert_eq!(fingers["local"]["classic.pub"], salt_fingers[id]["key.finger_master"]);
     }
     let mut master = fleet.master(MASTER);
-    let _native = fleet.minion("native", &format!("mine_functions: {mined}"));
+    let native = fleet.minion("native", &format!("mine_functions: {mined}"));
     eventually("its key", || {
         fleet.brine(&["key", "-a", "native", "-y"]).stdout.contains("accepted.")
     });
@@ -72,8 +72,9 @@ fn a_salt_fleet_moves_to_brine_and_back() {
     assert_eq!(fleet.result("new", &["mine.get", "old", "kept"]), json!({"old": "by hand"}));
     never_falls_back(&fleet, master, converted, &pki);
 
-    // Salt's minion can hang for minutes if a master goes while it waits for a reply.
-    drop((old, new));
+    // Salt's master does not serve well while a native minion keeps dialling it, and Salt's minion
+    // can hang if a master goes while it waits for a reply.
+    drop((native, old, new));
     let _salt_master = Current.master(&fleet);
     let _new = Current.minion(&fleet, "new", json!({}));
     let _old = Lts.minion(&fleet, "old", json!({}));
