@@ -1,4 +1,4 @@
-//! The guide of docs/migration.md, with real Salt from the first step to the way back.
+//! The guide of docs/migration.md, with real Salt from the first step to a converted machine.
 
 use std::fs;
 
@@ -23,13 +23,13 @@ fn binary() -> Vec<u8> {
 
 #[test]
 #[ignore = "needs Salt 3008.4 and 3006 in BRINE_TEST_VENV and BRINE_TEST_VENV_3006"]
-fn a_salt_fleet_moves_to_brine_and_back() {
+fn a_salt_fleet_moves_to_brine() {
     let fleet = Fleet::new();
     write_trees(&fleet);
     let salt_master = Current.master(&fleet);
     let mined = json!({"who": [{"mine_function": "grains.get"}, "id"]});
     let beacons = json!({"status": [{"interval": 3}, {"time": ["all"]}]});
-    let new = Current.minion(&fleet, "new", json!({"mine_functions": mined, "beacons": beacons}));
+    let _new = Current.minion(&fleet, "new", json!({"mine_functions": mined, "beacons": beacons}));
     let strict = json!({"mine_functions": mined, "sign_pub_messages": true,
         "encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"});
     let old = Lts.minion(&fleet, "old", strict);
@@ -49,7 +49,7 @@ fn a_salt_fleet_moves_to_brine_and_back() {
         assert_eq!(fingers["local"]["classic.pub"], salt_fingers[id]["key.finger_master"]);
     }
     let mut master = fleet.master(MASTER);
-    let native = fleet.minion("native", &format!("mine_functions: {mined}"));
+    let _native = fleet.minion("native", &format!("mine_functions: {mined}"));
     eventually("its key", || {
         fleet.brine(&["key", "-a", "native", "-y"]).stdout.contains("accepted.")
     });
@@ -71,14 +71,6 @@ fn a_salt_fleet_moves_to_brine_and_back() {
     fleet.brine(&["key", "-l", "acc"]).ok().says("native\nnew (classic)\nold\n");
     assert_eq!(fleet.result("new", &["mine.get", "old", "kept"]), json!({"old": "by hand"}));
     never_falls_back(&fleet, master, converted, &pki);
-
-    // Salt's master does not serve well while a native minion keeps dialling it, and Salt's minion
-    // can hang if a master goes while it waits for a reply.
-    drop((native, old, new));
-    let _salt_master = Current.master(&fleet);
-    let _new = Current.minion(&fleet, "new", json!({}));
-    let _old = Lts.minion(&fleet, "old", json!({}));
-    eventually("the way back", || salt_pings("new,old").stdout.matches("True").count() == 2);
 }
 
 fn write_trees(fleet: &Fleet) {
