@@ -82,6 +82,10 @@ impl Interfaces {
         Self(provided.collect())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = Interface> {
+        self.0.iter().map(|(name, version)| Interface { name: name.clone(), version: *version })
+    }
+
     pub fn provides(&self, wanted: &Interface) -> bool {
         let serves = |held: &Semver| held.0 == wanted.version.0 && *held >= wanted.version;
         wanted.is_wasi() || self.0.get(&wanted.name).is_some_and(serves)

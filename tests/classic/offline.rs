@@ -8,9 +8,11 @@ const CONFIG: &str = "\u{feff}auto_accept: True\r\nworker_threads: 8\r\nreactor:
 #[test]
 fn the_doctor_names_all_that_does_not_carry_over() {
     let fleet = Fleet::new();
-    fleet.brine(&["doctor", "-c", "."]).exits(1).says("has no master's config");
     fleet.write("salt/master", CONFIG);
-    fleet.write("salt/master.d/root.conf", format!("root_dir: {}", fleet.at("salt")));
+    fleet.write(
+        "salt/master.d/root.conf",
+        format!("root_dir: {}\ninterface: {}", fleet.at("salt"), fleet.address),
+    );
     for file in [
         "_modules/own.py",
         "_states/a/b.py",
@@ -21,27 +23,26 @@ fn the_doctor_names_all_that_does_not_carry_over() {
     ] {
         fleet.write(&format!("salt/srv/salt/{file}"), "");
     }
-    let report = fleet.brine(&["doctor", "-c", "salt"]).exits(1).stdout;
-    let section = |heading: &str| {
-        let lines = report.lines().skip_while(|line| !line.starts_with(heading)).skip(1);
-        lines.map_while(|line| line.strip_prefix("    ")).collect::<Vec<_>>()
-    };
-    let options = |heading| {
-        let mut names: Vec<_> =
-            section(heading).iter().map(|line| line.split(": ").nth(1).unwrap()).collect();
+    let report = fleet.brine(&["doctor", "-c", "salt"]).exits(1);
+    let options = |verdict: &str| {
+        let findings = report.stdout.lines().filter_map(|line| line.strip_prefix(verdict));
+        let options = findings.filter_map(|line| line.strip_prefix(&fleet.at("salt/master: ")));
+        let mut names: Vec<_> = options.map(|line| line.split(": ").next().unwrap()).collect();
         names.sort_unstable();
         names
     };
-    assert_eq!(section("Options that carry over"), ["auto_accept", "root_dir"]);
-    assert_eq!(options("Options that do nothing"), ["reactor", "worker_threads"]);
-    assert_eq!(options("Options that stop"), ["ext_pillar", "gitfs_remotes", "ret_port"]);
-    let lacking = ["base: _grains/rack.py", "base: _modules/own.py", "base: _states/a/b.py"];
-    assert_eq!(section("Python that classic"), lacking);
-    assert_eq!(section("Python that only"), ["base: _runners/r.py"]);
+    assert_eq!(options("  WARN  "), ["reactor", "worker_threads"]);
+    assert_eq!(options("  FAIL  "), ["ext_pillar", "gitfs_remotes", "ret_port"]);
+    report
+        .says("in force: auto_accept, root_dir, interface\n")
+        .says("minions run this Python: base:_grains/rack.py, base:_modules/own.py, base:_states/a/b.py\n")
+        .says("master runs this Python: base:_runners/r.py\n");
     assert!(!fleet.path("salt/etc").exists());
 
     fleet.write("salt/master", "worker_threads: 8");
-    fleet.brine(&["doctor", "-c", "salt"]).ok().says("classic_minions: True");
+    fleet.write("salt/pki/master/master.pem", "");
+    let report = fleet.brine(&["doctor", "-c", "salt"]).ok();
+    report.says("classic_minions: True").says("brine key import");
 }
 
 /// A master that takes classic minions makes an RSA key at its first start.

@@ -1,25 +1,25 @@
 //! `brine call`: Salt's `salt-call`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use brine_config::MinionConfig;
 use brine_model::MinionId;
 use brine_protocol::{Outcome, Returners};
-use brine_registry::{Component, Digest};
+use brine_registry::Component;
 use brine_value::map;
 use clap::Parser;
 
+use crate::bundled;
 use crate::daemon::stop_signal;
-use crate::options::{ArgumentOptions, ConfigOptions, ReturnOptions};
-use crate::program::Invocation;
+use crate::invocation::Invocation;
+use crate::options::{ArgumentOptions, ConfigOptions, ReturnOptions, RootOptions};
 use crate::terminal::{OutputOptions, Printer, complain};
 
 /// Run a function on this machine, in this process
 #[derive(Parser)]
 #[command(after_help = "Example: brine call --local grains.get os")]
-struct Arguments {
+pub struct Arguments {
     /// module.function
     #[arg(required_unless_present_any = ["grains", "doc"])]
     function: Option<String>,
@@ -29,12 +29,6 @@ struct Arguments {
     /// Use no master: the bundled modules, and this machine's pillar and files
     #[arg(long)]
     local: bool,
-    /// Serve salt:// from here; implies --local
-    #[arg(long, value_name = "DIR")]
-    file_root: Vec<PathBuf>,
-    /// Read pillar from here; implies --local
-    #[arg(long, value_name = "DIR")]
-    pillar_root: Vec<PathBuf>,
     /// Take this id in place of the configured one
     #[arg(long)]
     id: Option<MinionId>,
@@ -47,6 +41,8 @@ struct Arguments {
     /// Print the help of the function, or of all
     #[arg(short, long, alias = "documentation")]
     doc: bool,
+    #[command(flatten)]
+    roots: RootOptions,
     #[command(flatten)]
     parsing: ArgumentOptions,
     #[command(flatten)]
@@ -63,17 +59,8 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let function = arguments.function.as_deref().filter(|_| !arguments.doc && !arguments.grains);
     let printer = arguments.output.printer_for(&config.common, function)?;
     config.id = arguments.id.or(config.id);
-    config.masterless |= arguments.local;
-    let sources = &mut config.common.sources;
-    for (given, roots) in [
-        (arguments.file_root, &mut sources.file_roots),
-        (arguments.pillar_root, &mut sources.pillar_roots),
-    ] {
-        if !given.is_empty() {
-            *roots = [("base".to_owned(), given)].into();
-            config.masterless = true;
-        }
-    }
+    config.masterless |= arguments.local || arguments.roots.are_given();
+    arguments.roots.apply_to(&mut config.common.sources)?;
     let call = match arguments.function {
         function if arguments.doc => arguments.parsing.call("sys.doc", function.as_slice()),
         Some(function) if !arguments.grains => {
@@ -83,7 +70,12 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     };
     let returners = arguments.returners.read()?;
     let outcome = match config.masterless {
-        true => interruptible(brine_minion::call::local(config, bundled()?, call, returners))?,
+        true => interruptible(brine_minion::call::local(
+            config,
+            bundled::components()?,
+            call,
+            returners,
+        ))?,
         false => interruptible(brine_minion::call::with_master(config, call, returners))?,
     };
     let exit = report(&outcome, &printer)?;
@@ -97,14 +89,9 @@ pub fn locally(
     own: Option<Component>,
     call: brine_model::Call,
 ) -> Result<Outcome> {
-    let mut components = bundled()?;
+    let mut components = bundled::components()?;
     components.extend(own);
     interruptible(brine_minion::call::local(config, components, call, Returners::default()))
-}
-
-pub fn bundled() -> Result<Vec<Component>> {
-    let modules = brine_bundled::MODULES.iter().zip(brine_bundled::DIGESTS);
-    modules.map(|(bytes, digest)| Ok(Component::embedded(bytes, Digest(*digest))?)).collect()
 }
 
 /// The job's programs have process groups of their own, which Ctrl-C would leave running.

@@ -3,7 +3,6 @@
 use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,9 +10,6 @@ use brine_protocol::operator::{Operation, Refusal, RefusalKind, Reply, Request};
 use brine_value::{from_msgpack, to_msgpack};
 use brine_wire::client::Dealer;
 use brine_wire::{Error, MAX_MESSAGE_BYTES, Transport};
-
-/// The exit status when nothing ran because of the target.
-pub const NO_MATCH: u8 = 2;
 
 const GREETING_TIME: Duration = Duration::from_secs(10);
 
@@ -88,11 +84,4 @@ impl<O: Operation> Items<'_, O> {
 
 pub fn refusal_kind(error: &anyhow::Error) -> Option<RefusalKind> {
     error.downcast_ref::<Refusal>().map(|refusal| refusal.kind)
-}
-
-pub fn exit_code_for(error: &anyhow::Error) -> ExitCode {
-    match refusal_kind(error) {
-        Some(RefusalKind::NoMatch | RefusalKind::MalformedTarget) => NO_MATCH.into(),
-        _ => ExitCode::FAILURE,
-    }
 }

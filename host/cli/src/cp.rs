@@ -18,8 +18,8 @@ use clap::Parser;
 
 use crate::client::Client;
 use crate::exec::{Results, Style, explain_no_match, preview};
+use crate::invocation::Invocation;
 use crate::options::{ConfigOptions, TargetOptions, duration, listing};
-use crate::program::Invocation;
 use crate::terminal::{OutputOptions, Printer};
 
 const PIECE_BYTES: u64 = 1 << 20;
@@ -28,7 +28,7 @@ const PIECE_BYTES: u64 = 1 << 20;
 #[derive(Parser)]
 #[command(after_help = "Example: brine cp 'web*' motd /etc/motd")]
 #[command(mut_arg("compound", |compound| compound.short(None)))]
-struct Arguments {
+pub struct Arguments {
     /// Which minions
     target: String,
     /// What to copy, and last the absolute path to copy it to
@@ -66,14 +66,8 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     let config = arguments.config.master(invocation)?;
     let printer = arguments.output.printer(&config.common, Outputter::Nested)?;
-    let job = Publish {
-        target: arguments.kind.expression(&arguments.target)?,
-        calls: Vec::new(),
-        timeout: arguments.timeout.unwrap_or(config.timeout),
-        ttl: None,
-        follow: true,
-        returners: Default::default(),
-    };
+    let target = arguments.kind.expression(&arguments.target)?;
+    let job = Publish::new(target, Vec::new(), arguments.timeout.unwrap_or(config.timeout));
     let copied = crate::block_on(copy(&arguments.paths, job, &config.operator_socket(), &printer));
     copied.or_else(|error| explain_no_match(error, &printer, false))
 }

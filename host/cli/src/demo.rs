@@ -12,7 +12,7 @@ use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::daemon::stop_signal;
-use crate::program::Invocation;
+use crate::invocation::Invocation;
 use crate::terminal::say;
 
 /// Each minion's id and role.
@@ -74,7 +74,8 @@ const TOUR: &[(&str, &str, i32)] = &[
 
 /// Start a master, three minions and a few dummy devices on this machine, tour them, and clean up
 #[derive(Parser)]
-struct Arguments {
+#[command(after_help = "Example: brine demo --shell")]
+pub struct Arguments {
     /// After the tour, stay in a shell with the fleet up
     #[arg(long)]
     shell: bool,

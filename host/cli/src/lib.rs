@@ -1,5 +1,6 @@
 //! The command line: a file or folder for each program, over the roles' crates.
 
+mod bundled;
 mod call;
 mod client;
 mod cp;
@@ -7,52 +8,36 @@ mod daemon;
 mod demo;
 mod doctor;
 mod exec;
+mod exit;
+mod invocation;
 mod key;
 mod links;
 mod logging;
-mod memory;
+mod manual;
 mod module;
 mod options;
-mod program;
-mod proxy;
-mod returners;
+mod programs;
 mod run;
 mod sproxy;
-mod swarm;
-mod syndic;
 mod terminal;
+mod versions;
 
 use std::process::ExitCode;
 
-use program::{Invocation, Program};
+use invocation::Invocation;
 
 /// Every program, chosen by the first word or by the name of a link.
 pub fn brine() -> ExitCode {
     enter(|| {
         let invocation = Invocation::of_this_process();
-        match invocation.program {
-            Program::Call => call::main(&invocation),
-            Program::Cp => cp::main(&invocation),
-            Program::Demo => demo::main(&invocation),
-            Program::Doctor => doctor::main(&invocation),
-            Program::Exec => exec::main(&invocation),
-            Program::Key => key::main(&invocation),
-            Program::Links => links::main(&invocation),
-            Program::Master | Program::Syndic => daemon::master(&invocation),
-            Program::Minion => daemon::minion(&invocation),
-            Program::Module => module::main(&invocation),
-            Program::Proxy => proxy::main(&invocation),
-            Program::Run => run::main(&invocation),
-            Program::Sproxy => sproxy::main(&invocation),
-            Program::Swarm => swarm::main(&invocation),
-        }
+        (invocation.program.main)(&invocation)
     })
 }
 
 /// The minion alone. Nothing that it reaches uses the master or the bundled modules, so the
 /// linker leaves them out.
 pub fn brine_minion() -> ExitCode {
-    enter(|| daemon::minion(&Invocation::of_lone(Program::Minion)))
+    enter(|| daemon::minion::main(&Invocation::of_lone(&programs::MINION)))
 }
 
 fn enter(main: impl FnOnce() -> anyhow::Result<ExitCode>) -> ExitCode {
@@ -66,7 +51,7 @@ fn enter(main: impl FnOnce() -> anyhow::Result<ExitCode>) -> ExitCode {
     };
     ended.unwrap_or_else(|error| {
         terminal::complain(format_args!("ERROR: {error:#}"));
-        client::exit_code_for(&error)
+        exit::code_for(&error)
     })
 }
 

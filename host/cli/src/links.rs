@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::program::{Invocation, PROGRAMS};
+use crate::invocation::Invocation;
+use crate::programs::PROGRAMS;
 use crate::terminal::say;
 
 /// Make links with Salt's program names, so that existing scripts run Brine
 #[derive(Parser)]
 #[command(after_help = "Example: brine links /usr/local/bin")]
-struct Arguments {
+pub struct Arguments {
     /// Where to make them
     dir: PathBuf,
 }
@@ -21,7 +22,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let Arguments { dir } = invocation.parse();
     let brine = std::env::current_exe()?;
     let links: Vec<_> =
-        PROGRAMS.iter().filter_map(|(_, _, salt, _)| Some(dir.join((*salt)?))).collect();
+        PROGRAMS.iter().filter_map(|program| Some(dir.join(program.salts_name?))).collect();
     for link in &links {
         let is_ours = link.read_link().is_ok_and(|target| target.file_name() == brine.file_name());
         ensure!(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use brine_config::{MasterConfig, MinionConfig};
+use brine_config::{MasterConfig, MinionConfig, Sources};
 use brine_model::{Argument, Call};
 use brine_protocol::Returners;
 use brine_target::{Expression, Kind};
@@ -12,8 +12,8 @@ use brine_value::{Map, Value};
 use brine_yaml::word;
 use clap::Args;
 
+use crate::invocation::Invocation;
 use crate::logging::LogOptions;
-use crate::program::Invocation;
 
 #[derive(Args)]
 #[command(about = None, long_about = None)]
@@ -72,6 +72,17 @@ pub struct ArgumentOptions {
 }
 
 #[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct RootOptions {
+    /// Serve salt:// from here, and not from a master
+    #[arg(long, value_name = "DIR")]
+    file_root: Vec<PathBuf>,
+    /// Read pillar from here, and not from a master
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Vec<PathBuf>,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Returners", about = None, long_about = None)]
 pub struct ReturnOptions {
     /// Also send each result to these returners
@@ -83,6 +94,27 @@ pub struct ReturnOptions {
     /// Options for the returners, as a YAML mapping
     #[arg(long = "return_kwargs", alias = "return-kwargs", value_name = "YAML")]
     return_kwargs: Option<String>,
+}
+
+impl RootOptions {
+    pub fn are_given(&self) -> bool {
+        !(self.file_root.is_empty() && self.pillar_root.is_empty())
+    }
+
+    pub fn apply_to(&self, sources: &mut Sources) -> Result<()> {
+        for (given, roots) in [
+            (&self.file_root, &mut sources.file_roots),
+            (&self.pillar_root, &mut sources.pillar_roots),
+        ] {
+            for folder in given {
+                ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+            }
+            if !given.is_empty() {
+                *roots = [("base".to_owned(), given.clone())].into();
+            }
+        }
+        Ok(())
+    }
 }
 
 impl ReturnOptions {
@@ -99,11 +131,10 @@ impl ReturnOptions {
 impl ConfigOptions {
     pub fn folder(&self, invocation: &Invocation) -> Result<PathBuf> {
         let Some(named) = &self.config_dir else {
-            return Ok(if invocation.has_salts_name() {
-                "/etc/salt".into()
-            } else {
-                brine_config::default_folder()
-            });
+            let salts = Some(PathBuf::from("/etc/salt")).filter(|_| invocation.has_salts_name());
+            return Ok(salts
+                .filter(|folder| folder.is_dir())
+                .unwrap_or_else(brine_config::default_folder));
         };
         ensure!(named.is_dir(), "the configuration folder {} does not exist", named.display());
         Ok(std::path::absolute(named)?)

@@ -13,6 +13,7 @@ use brine_output::{
 use brine_value::Value;
 use clap::Args;
 use clap::builder::BoolishValueParser;
+use nix::unistd::{User, geteuid};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output", about = None, long_about = None)]
@@ -175,4 +176,10 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  "));
         say(cells.collect::<String>().trim_end());
     }
+}
+
+/// Who is typing, for records that no master makes.
+pub fn user() -> String {
+    let known = User::from_uid(geteuid()).ok().flatten();
+    known.map_or_else(|| geteuid().to_string(), |user| user.name)
 }

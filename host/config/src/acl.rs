@@ -1,10 +1,12 @@
 //! Who may run what, and where: users in `publisher_acl`; minions in `peer`, `peer_run`, `mine_get`.
 
+use std::sync::Arc;
+
 use brine_target::{Expression, Kind, Nodegroups, Regex, Target, python_regex};
 use brine_value::{Value, glob};
 
-#[derive(Default)]
-pub struct Acl(Vec<Permission>);
+#[derive(Clone, Default)]
+pub struct Acl(Arc<[Permission]>);
 
 struct Permission {
     users: Users,
@@ -51,7 +53,7 @@ impl Acl {
                 }
             }
         }
-        Ok(Self(permissions))
+        Ok(Self(permissions.into()))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The options that masters and minions share.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -13,7 +14,7 @@ use crate::settings::Settings;
 use crate::{Error, Folders, unsupported};
 
 /// The file server's options that shape state trees.
-const TREE_OPTIONS: &[&str] = &[
+pub const TREE_OPTIONS: &[&str] = &[
     "default_top",
     "failhard",
     "nodegroups",
@@ -30,6 +31,7 @@ pub struct Common {
     /// Set when the config names a log file; a daemon logs to the file either way.
     pub logs_to_file: bool,
     pub log_level_logfile: Option<LogLevel>,
+    pub log_format: LogFormat,
     /// The default outputter of the command line.
     pub output: Option<String>,
     pub sources: Sources,
@@ -56,6 +58,14 @@ pub struct Sources {
 #[derive(Clone, Copy, Debug)]
 pub struct LogLevel(pub LevelFilter);
 
+#[derive(Clone, Copy, Default)]
+pub enum LogFormat {
+    #[default]
+    Text,
+    /// An object on each line.
+    Json,
+}
+
 impl Common {
     /// Comes after the role's own options, so that what is left over is unknown.
     pub(crate) fn read(mut settings: Settings, folders: Folders) -> Result<Self, Error> {
@@ -65,6 +75,7 @@ impl Common {
             log_level: settings.parsed("log_level")?.unwrap_or(LogLevel(LevelFilter::WARN)),
             logs_to_file: settings.values().contains_key("log_file"),
             log_level_logfile: settings.parsed("log_level_logfile")?,
+            log_format: settings.parsed("log_format")?.unwrap_or_default(),
             output: settings.get("output")?,
             sources: Sources::read(&mut settings, &folders.config, &folders.root)?,
             options: settings.values().clone(),
@@ -82,6 +93,13 @@ impl Common {
 
     pub fn warn_of_unknown_options(&self) {
         self.unknown.iter().for_each(|remark| tracing::warn!("{remark}"));
+    }
+
+    /// The options that were added, removed or given another value.
+    pub fn changes_since(&self, before: &Self) -> BTreeSet<String> {
+        let names = self.options.keys().chain(before.options.keys());
+        let changed = names.filter(|name| self.options.get(*name) != before.options.get(*name));
+        changed.map(Value::to_string).collect()
     }
 
     pub fn files(&self) -> Roots {
@@ -143,5 +161,17 @@ impl FromStr for LogLevel {
                 ));
             }
         }))
+    }
+}
+
+impl FromStr for LogFormat {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            _ => Err(format!("{name:?} is neither text nor json")),
+        }
     }
 }

@@ -33,6 +33,21 @@ pub fn default_folder() -> PathBuf {
     }
 }
 
+/// Whether the role has options in the folder, sound or not, or has run here on its defaults.
+pub fn is_set_up(folder: &Path, role: &str) -> bool {
+    let Ok(mut settings) = Settings::load(folder, role) else { return true };
+    !settings.values().is_empty()
+        || Folders::read(&mut settings, folder, role).is_ok_and(|folders| folders.state.exists())
+}
+
+pub fn users_cache() -> PathBuf {
+    users_own("XDG_CACHE_HOME", ".cache")
+}
+
+pub fn users_state() -> PathBuf {
+    users_own("XDG_STATE_HOME", ".local/state")
+}
+
 fn users_own(variable: &str, below_home: &str) -> PathBuf {
     let stated = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let base = stated.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(below_home));
@@ -45,7 +60,7 @@ impl Folders {
             settings.with("root_dir", |root| std::path::absolute(root.to_string()))?;
         let is_system = stated_root.is_some() || geteuid().is_root() || config.starts_with("/etc");
         let root = stated_root.unwrap_or_else(|| "/".into());
-        let state_home = users_own("XDG_STATE_HOME", ".local/state");
+        let state_home = users_state();
         let [pki, state, cache, run, log] = match is_system {
             true => [
                 "etc/brine/pki",
@@ -58,7 +73,7 @@ impl Folders {
             false => [
                 state_home.join("pki"),
                 state_home.clone(),
-                users_own("XDG_CACHE_HOME", ".cache"),
+                users_cache(),
                 state_home.join("run"),
                 state_home.join("log"),
             ],

@@ -17,8 +17,8 @@ mod unsupported;
 use std::path::PathBuf;
 
 pub use acl::Acl;
-pub use common::{Common, LogLevel, Sources};
-pub use layout::{Folders, default_folder};
+pub use common::{Common, LogFormat, LogLevel, Sources, TREE_OPTIONS};
+pub use layout::{Folders, default_folder, is_set_up, users_cache, users_state};
 pub use master::{EventConfig, MasterConfig, PostgresUrl};
 pub use masters::{Failover, MasterAddress, MasterEntry, Masters};
 pub use minion::MinionConfig;

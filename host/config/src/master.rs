@@ -1,6 +1,6 @@
 //! The master's options.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ pub struct MasterConfig {
     pub interface: IpAddr,
     pub publish_port: u16,
     pub ret_port: u16,
+    /// Where Prometheus may ask, if anywhere.
+    pub metrics: Option<SocketAddr>,
     /// `store`, for a master of a cluster.
     pub postgres: Option<PostgresUrl>,
     pub auto_accept: bool,
@@ -42,6 +44,7 @@ pub struct MasterConfig {
 }
 
 /// It may hold a password, so it can be neither printed nor read by templates.
+#[derive(PartialEq)]
 pub struct PostgresUrl(pub String);
 
 #[derive(Clone, Default)]
@@ -96,6 +99,8 @@ impl MasterConfig {
         for key in READ_ELSEWHERE.split(' ').map(str::to_owned).chain(dotted).collect::<Vec<_>>() {
             settings.get::<Value>(&key)?;
         }
+        let metrics_interface =
+            settings.parsed("metrics_interface")?.unwrap_or(IpAddr::from(Ipv4Addr::LOCALHOST));
         let postgres = PostgresUrl::read(&mut settings)?;
         let mut acl = |key| settings.with(key, |acl| Acl::parse(acl, &nodegroups));
         Ok(Self {
@@ -110,6 +115,7 @@ impl MasterConfig {
             interface: settings.parsed("interface")?.unwrap_or(everywhere),
             publish_port: settings.port("publish_port")?.unwrap_or(4505),
             ret_port: settings.port("ret_port")?.unwrap_or(4506),
+            metrics: settings.port("metrics_port")?.map(|port| (metrics_interface, port).into()),
             auto_accept: settings.or("auto_accept", false)?,
             classic_minions: settings.or("classic_minions", false)?,
             gather_job_timeout,
@@ -165,14 +171,13 @@ impl PostgresUrl {
 
 impl EventConfig {
     fn read(settings: &mut Settings) -> Result<Self, Error> {
-        let mut list = |key| Ok(settings.with(key, texts)?.unwrap_or_default());
-        let mut returners: Vec<String> = list("event_return")?;
+        let mut returners = settings.list("event_return")?;
         returners.sort();
         returners.dedup();
         Ok(Self {
             returners,
-            whitelist: list("event_return_whitelist")?,
-            blacklist: list("event_return_blacklist")?,
+            whitelist: settings.list("event_return_whitelist")?,
+            blacklist: settings.list("event_return_blacklist")?,
             batch: settings.or("event_return_queue", 0)?.max(1),
             batch_wait: settings
                 .seconds("event_return_queue_max_seconds")?
@@ -192,14 +197,4 @@ impl EventConfig {
             && (self.whitelist.is_empty() || is_in(&self.whitelist))
             && !is_in(&self.blacklist)
     }
-}
-
-/// A list, or one text with commas.
-pub(crate) fn texts(value: &Value) -> Result<Vec<String>, String> {
-    let texts: Option<Vec<_>> = match value {
-        Value::List(items) => items.iter().map(Value::as_str).collect(),
-        other => other.as_str().map(|text| text.split(',').map(str::trim).collect()),
-    };
-    let texts = texts.ok_or_else(|| format!("expected a list of text, found {}", value.repr()))?;
-    Ok(texts.into_iter().filter(|text| !text.is_empty()).map(str::to_owned).collect())
 }

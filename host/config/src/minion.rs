@@ -27,6 +27,8 @@ pub struct MinionConfig {
     pub publish_port: Option<u16>,
     /// The longest pause between attempts to reach the master.
     pub recon_max: Duration,
+    /// How long a minion that is told to stop waits for its running jobs.
+    pub stop_timeout: Duration,
     /// `file_client: local`: `call` needs no master.
     pub masterless: bool,
     pub grains: Map,
@@ -49,7 +51,10 @@ pub struct MinionConfig {
 
 impl MinionConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        let mut settings = Settings::load(folder, "minion")?;
+        Self::read_own(Settings::load(folder, "minion")?, folder)
+    }
+
+    pub(crate) fn read_own(mut settings: Settings, folder: &Path) -> Result<Self, Error> {
         let folders = Folders::read(&mut settings, folder, "minion")?;
         Ok(Self { salt_pki: salt_pki(&folders), ..Self::read(settings, folders)? })
     }
@@ -80,6 +85,7 @@ impl MinionConfig {
             masters: Masters::read(&mut settings)?,
             publish_port: settings.port("publish_port")?.filter(|port| *port != 4505),
             recon_max: Duration::from_millis(settings.or("recon_max", 5000_u32)?.max(100).into()),
+            stop_timeout: settings.seconds("stop_timeout")?.unwrap_or(Duration::from_secs(60)),
             masterless: settings
                 .get::<String>("file_client")?
                 .is_some_and(|client| client == "local"),
@@ -91,7 +97,7 @@ impl MinionConfig {
             module_cache_bytes: settings.megabytes("module_cache_mb", 512)?,
             file_cache_bytes: settings.megabytes("file_cache_mb", 4096)?,
             compiled_cache: settings.or("compiled_cache_dir", folders.cache.join("compiled"))?,
-            returners: settings.with("return", names)?.unwrap_or_default(),
+            returners: settings.list("return")?,
             returner_queue_bytes: settings.megabytes("returner_queue_mb", 256)?,
             salt_pki: None,
             common: Common::read(settings, folders)?,
@@ -104,6 +110,10 @@ impl MinionConfig {
 
     pub fn device_key_file(&self, id: &MinionId) -> PathBuf {
         self.common.folders.pki.join("devices").join(id.as_str()).join("minion.key")
+    }
+
+    pub fn device_state(&self, id: &MinionId) -> PathBuf {
+        self.common.folders.state.join("devices").join(id.as_str())
     }
 
     /// The key of the master that this minion met there first.
@@ -127,14 +137,4 @@ fn salt_pki(Folders { pki, config, root, .. }: &Folders) -> Option<PathBuf> {
     let under_root_dir = (root != Path::new("/")).then(|| root.join("etc/salt/pki/minion"));
     let mut places = [pki.clone(), config.join("pki/minion")].into_iter().chain(under_root_dir);
     places.find(|folder| folder.join("minion.pem").exists())
-}
-
-/// A list, or text with commas.
-fn names(value: &Value) -> Result<Vec<String>, String> {
-    let mut names = Vec::new();
-    for item in value.as_list().unwrap_or(std::slice::from_ref(value)) {
-        let text = item.as_str().ok_or_else(|| format!("expected names, found {}", item.kind()))?;
-        names.extend(text.split(',').map(str::trim).filter(|name| !name.is_empty()));
-    }
-    Ok(names.into_iter().map(str::to_owned).collect())
 }

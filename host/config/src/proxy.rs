@@ -19,7 +19,10 @@ pub struct ProxyConfig {
 
 impl ProxyConfig {
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        let mut settings = Settings::load(folder, "proxy")?;
+        Self::read(Settings::load(folder, "proxy")?, folder)
+    }
+
+    pub(crate) fn read(mut settings: Settings, folder: &Path) -> Result<Self, Error> {
         let folders = Folders::read(&mut settings, folder, "proxy")?;
         let mut devices = settings.with("proxy", device_ids)?.unwrap_or_default();
         // Salt's ways to choose a process model, which its guides tell everyone to set.

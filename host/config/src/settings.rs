@@ -1,6 +1,6 @@
 //! The options of one role, merged from its files, each remembering where it was written.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -116,6 +116,10 @@ impl Settings {
         })
     }
 
+    pub fn list(&mut self, key: &str) -> Result<Vec<String>, Error> {
+        Ok(self.with(key, texts)?.unwrap_or_default())
+    }
+
     pub fn port(&mut self, key: &str) -> Result<Option<u16>, Error> {
         self.with(key, |value| {
             let port = value.to_string().parse().ok().filter(|port| *port != 0);
@@ -160,6 +164,11 @@ impl Settings {
         keys.map(remark).collect()
     }
 
+    /// The files that state some option.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        self.files.values().cloned().collect()
+    }
+
     /// Whether it was there.
     pub fn remove(&mut self, key: &str) -> bool {
         self.files.shift_remove(key);
@@ -169,6 +178,16 @@ impl Settings {
     pub fn values(&self) -> &Map {
         &self.values
     }
+}
+
+/// A list, or one text with commas.
+pub(crate) fn texts(value: &Value) -> Result<Vec<String>, String> {
+    let texts: Option<Vec<_>> = match value {
+        Value::List(items) => items.iter().map(Value::as_str).collect(),
+        other => other.as_str().map(|text| text.split(',').map(str::trim).collect()),
+    };
+    let texts = texts.ok_or_else(|| format!("expected a list of text, found {}", value.repr()))?;
+    Ok(texts.into_iter().filter(|text| !text.is_empty()).map(str::to_owned).collect())
 }
 
 /// The files that match a glob in the last step of `pattern`, sorted, hidden ones left out.

@@ -7,8 +7,7 @@ use std::time::Duration;
 use brine_model::MinionId;
 use brine_value::{Value, glob};
 
-use crate::master::texts;
-use crate::settings::Settings;
+use crate::settings::{Settings, texts};
 use crate::{Error, MasterAddress, MasterEntry};
 
 /// What makes a master a syndic.

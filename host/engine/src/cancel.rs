@@ -10,6 +10,7 @@ use nix::unistd::Pid;
 use tokio::sync::Notify;
 
 use crate::Failure;
+use crate::capabilities::process::parting::are_programs_released;
 
 const NO_GROUP: i32 = 0;
 
@@ -84,7 +85,9 @@ impl Drop for CancelOnDrop {
         running.0.cancelled.store(true, SeqCst);
         running.0.wake.notify_one();
         self.engine.increment_epoch();
-        running.kill_process_group();
+        if !are_programs_released() {
+            running.kill_process_group();
+        }
 
         // A guest that is just renewing its deadline misses that tick, so keep ticking.
         let (shared, engine) = (self.shared.clone(), self.engine.clone());

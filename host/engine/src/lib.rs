@@ -30,6 +30,7 @@ use brine_registry::{Digest, Interface, VerifiedModule};
 
 pub use bindings::{ErrorKind, Scope, Stale};
 pub use call::{Call, Reply};
+pub use capabilities::process::parting::release_programs;
 pub use compile::{Urgency, compile_stdin_to_stdout};
 pub use driver::{Driver, Opening};
 pub use failure::{Error, Failure};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use brine_config::MasterConfig;
+use brine_config::{Common, MasterConfig};
 use brine_model::{JobId, MinionId, Shared};
 use brine_protocol::Packed;
 use brine_protocol::link::MAX_GRAINS_BYTES;
@@ -32,8 +32,8 @@ pub struct Fleet {
     pub classic: Roll,
     pub whereabouts: Whereabouts,
     comings_and_goings: watch::Sender<()>,
-    pillar: Arc<PillarSource>,
-    default_pillarenv: Option<String>,
+    /// With the environment of a minion that names none.
+    pillar: Shared<(Arc<PillarSource>, Option<String>)>,
     compiles: Arc<Semaphore>,
 }
 
@@ -77,8 +77,7 @@ impl Fleet {
             classic: Roll::default(),
             whereabouts: Whereabouts::default(),
             comings_and_goings: watch::Sender::default(),
-            pillar: Arc::new(config.common.pillar()),
-            default_pillarenv: config.common.sources.pillarenv.clone(),
+            pillar: Shared::new(pillar_source(&config.common)),
             compiles: Arc::new(Semaphore::new(CONCURRENT_COMPILES)),
             store,
         })
@@ -202,6 +201,13 @@ impl Fleet {
         is_news
     }
 
+    pub fn set_pillar_source(&self, config: &Common) {
+        *self.pillar.lock() = pillar_source(config);
+        for member in self.members.lock().values_mut() {
+            (member.pillar, member.pillar_failed) = (None, false);
+        }
+    }
+
     /// It is compiled again when it is next needed.
     pub fn forget_pillar(&self, id: &MinionId) {
         if let Some(member) = self.members.lock().get_mut(id) {
@@ -246,9 +252,8 @@ impl Fleet {
         environment: Option<String>,
     ) -> Result<Value> {
         let turn = self.compiles.clone().acquire_owned().await?;
-        let environment =
-            environment.or(facts.pillarenv.clone()).or(self.default_pillarenv.clone());
-        let (source, owner) = (self.pillar.clone(), id.clone());
+        let ((source, default_environment), owner) = (self.pillar.lock().clone(), id.clone());
+        let environment = environment.or(facts.pillarenv.clone()).or(default_environment);
         let compiled = unblock(move || {
             // Held here, since this goes on when whoever asked has left.
             let _turn = turn;
@@ -258,4 +263,8 @@ impl Fleet {
             .await?
             .inspect_err(|error| tracing::error!("The pillar of {id} failed: {error}"))?)
     }
+}
+
+fn pillar_source(config: &Common) -> (Arc<PillarSource>, Option<String>) {
+    (Arc::new(config.pillar()), config.sources.pillarenv.clone())
 }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use brine_config::{Enrolment, MasterConfig};
@@ -35,7 +36,7 @@ pub struct Keyring {
     changing: Mutex<()>,
     changes: watch::Sender<()>,
     changed_at: Shared<Instant>,
-    auto_accept: bool,
+    auto_accept: AtomicBool,
     syndics: Arc<Enrolment>,
     /// Public keys that an operator has put here, named by id, count as accepted.
     seeds: PathBuf,
@@ -62,12 +63,17 @@ impl Keyring {
             changing: Mutex::default(),
             changes: watch::Sender::default(),
             changed_at: Shared::new(Instant::now()),
-            auto_accept: config.auto_accept,
+            auto_accept: config.auto_accept.into(),
             syndics: Arc::new(config.syndics.clone()),
             seeds,
         };
         keyring.take_in_seeds().await?;
         Ok(keyring)
+    }
+
+    /// A key that waits already is accepted when its minion next connects.
+    pub fn set_auto_accept(&self, is_on: bool) {
+        self.auto_accept.store(is_on, Relaxed);
     }
 
     pub fn state(&self, id: &MinionId, key: &MinionKey) -> Option<KeyState> {
@@ -144,11 +150,11 @@ impl Keyring {
         let own = before.iter().find(|(_, state)| *state != KeyState::Denied);
         let after = match own {
             Some(own) if own.0 != *key => vec![own.clone(), (key.clone(), KeyState::Denied)],
-            None | Some((_, KeyState::Unaccepted)) if self.auto_accept => {
+            None | Some((_, KeyState::Unaccepted)) if self.auto_accept.load(Relaxed) => {
                 vec![(key.clone(), KeyState::Accepted)]
             }
             Some(_) => before.clone(),
-            None if self.unaccepted_count() >= MAX_UNACCEPTED_KEYS => return Ok(None),
+            None if self.count(KeyState::Unaccepted) >= MAX_UNACCEPTED_KEYS => return Ok(None),
             None => vec![(key.clone(), KeyState::Unaccepted)],
         };
         if after != before {
@@ -357,9 +363,9 @@ impl Keyring {
         self.keys.lock().get(id).cloned().unwrap_or_default()
     }
 
-    fn unaccepted_count(&self) -> usize {
+    pub fn count(&self, wanted: KeyState) -> usize {
         let keys = self.keys.lock();
-        keys.values().flatten().filter(|(_, state)| *state == KeyState::Unaccepted).count()
+        keys.values().flatten().filter(|(_, state)| *state == wanted).count()
     }
 }
 

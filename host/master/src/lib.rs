@@ -12,33 +12,30 @@ mod jobs;
 mod keyring;
 mod link;
 mod lock;
+mod metrics;
 mod mine;
 mod offline;
 mod operator;
 mod peers;
+mod ports;
 mod quota;
 mod rate;
 mod registry;
+mod reload;
 mod retention;
 mod storage;
 mod store;
 mod syndic;
 mod targeting;
 
-use std::io::ErrorKind;
-use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use brine_config::MasterConfig;
-use brine_model::MinionId;
+use brine_model::{MinionId, Shared};
 use brine_protocol::operator::{Key, KeyAction};
-use brine_roots::Roots;
 use brine_wire::Identity;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::socket::{setsockopt, sockopt};
-use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 
 pub use backup::restore;
@@ -48,7 +45,9 @@ pub use link::Connection;
 pub use lock::{AlreadyRunning, StateLock};
 pub use offline::OfflineRegistry;
 pub use peers::Runners;
-pub use storage::migrate;
+pub use ports::{Ports, descriptors_needed};
+pub use reload::Reloader;
+pub use storage::{migrate, reach_database};
 pub use store::Queued;
 pub use syndic::{Uplink, Upper};
 
@@ -59,6 +58,7 @@ use jobs::Jobs;
 use keyring::Keyring;
 use quota::Quota;
 use registry::Registry;
+use reload::Rules;
 use storage::Storage;
 use store::Store;
 
@@ -72,8 +72,7 @@ const START_PATIENCE: Duration = Duration::from_secs(60);
 /// A master that holds its ports and its database, and is ready to serve.
 pub struct Server {
     master: Arc<Master>,
-    requests: TcpListener,
-    publications: TcpListener,
+    ports: Ports,
     operators: operator::Socket,
     _lock: StateLock,
 }
@@ -86,7 +85,9 @@ pub struct OfflineKeys {
 }
 
 struct Master {
+    /// As it was at the start.
     config: Arc<MasterConfig>,
+    rules: Shared<Arc<Rules>>,
     cluster: Option<Cluster>,
     identity: Identity,
     store: Store,
@@ -94,7 +95,6 @@ struct Master {
     fleet: Fleet,
     jobs: Jobs,
     registry: Registry,
-    files: Roots,
     subscriptions: link::Subscriptions,
     sessions_per_id: Quota<MinionId>,
     chunk_turns: link::Turns,
@@ -121,11 +121,14 @@ impl Server {
             anyhow::ensure!(may_pass && began.elapsed() < START_PATIENCE, error);
             tokio::time::sleep(Duration::from_millis(500)).await;
         };
-        let requests = listen(&config, config.ret_port, "ret_port")?;
-        let publications = listen(&config, config.publish_port, "publish_port")?;
+        let ports = Ports::listen(&config)?;
         let operators = operator::Socket::bind(&config)?;
-        raise_descriptor_limit(master.keyring.accepted().len());
-        Ok(Self { master: Arc::new(master), requests, publications, operators, _lock: lock })
+        ports::raise_descriptor_limit(master.keyring.accepted().len());
+        Ok(Self { master: Arc::new(master), ports, operators, _lock: lock })
+    }
+
+    pub fn reloader(&self) -> Reloader {
+        Reloader { master: self.master.clone(), latest: self.master.config.clone() }
     }
 
     /// Lets minions call runners, as far as `peer_run` allows.
@@ -157,8 +160,9 @@ impl Server {
             config.ret_port
         );
         tokio::select! {
-            () = link::serve_requests(master.clone(), self.requests) => {}
-            () = link::serve_subscribers(master.clone(), self.publications) => {}
+            () = link::serve_requests(master.clone(), self.ports.requests) => {}
+            () = link::serve_subscribers(master.clone(), self.ports.publications) => {}
+            () = metrics::serve(master.clone(), self.ports.metrics) => {}
             () = self.operators.serve(master.clone()) => {}
             () = master.jobs.expire() => {}
             () = master.take_part_in_cluster() => {}
@@ -188,7 +192,7 @@ impl Master {
             fleet: Fleet::load(store.clone(), &config).await?,
             jobs: Jobs::load(store.clone(), &identity).await?,
             registry: Registry::load(store.clone(), &config, &identity, bundled).await?,
-            files: config.common.files(),
+            rules: Shared::new(Rules::of(&config)),
             subscriptions: link::Subscriptions::default(),
             sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
             chunk_turns: link::Turns::new(),
@@ -250,33 +254,6 @@ impl OfflineKeys {
         // For its events, since the command is about to end.
         self.store.flush().await?;
         Ok(changed.keys)
-    }
-}
-
-fn listen(config: &MasterConfig, port: u16, option: &str) -> Result<TcpListener> {
-    const BACKLOG: u32 = 4096;
-    const KEEPALIVE_SECONDS: u32 = 300;
-    let address = SocketAddr::new(config.interface, port);
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    socket.set_reuseaddr(true)?;
-    // Classic minions send no heartbeats. Accepted connections inherit these.
-    socket.set_keepalive(true)?;
-    setsockopt(&socket, sockopt::TcpKeepIdle, &KEEPALIVE_SECONDS)?;
-    socket.bind(address).and_then(|()| socket.listen(BACKLOG)).map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!("{address} is in use by another program; stop that, or set `{option}`")
-        }
-        _ => anyhow!("cannot listen on {address} (`interface` and `{option}`): {error}"),
-    })
-}
-
-fn raise_descriptor_limit(minions: usize) {
-    let Ok((_, limit)) = getrlimit(Resource::RLIMIT_NOFILE) else {
-        return;
-    };
-    let needed = 2 * (minions + link::MAX_STRANGERS) as u64;
-    if setrlimit(Resource::RLIMIT_NOFILE, limit, limit).is_err() || limit < needed {
-        tracing::warn!("Only {limit} files may be open; raise the limit to {needed} or more");
     }
 }
 

@@ -63,7 +63,7 @@ impl Master {
     ) -> Result<Vec<MineRow>> {
         if let Some(reader) = reader {
             self.check_target_of_minion(target)?;
-            if let Some((acl, name)) = self.config.mine_get.as_ref().zip(name.as_ref()) {
+            if let Some((acl, name)) = self.rules().mine_get.as_ref().zip(name.as_ref()) {
                 ensure!(
                     acl.mentions(reader.as_str(), name),
                     "{reader} may not read '{name}' from the mine; see `mine_get` in the master's config"
@@ -91,7 +91,8 @@ impl Master {
                 verdicts.push((readers.clone(), self.is_among(reader, readers).await));
             }
         }
-        let acl = self.config.mine_get.as_ref();
+        let rules = self.rules();
+        let acl = rules.mine_get.as_ref();
         if acl.is_some_and(|acl| acl.needs_pillar(reader.as_str())) {
             self.fleet
                 .complete_pillars(&rows.iter().map(|row| row.minion.clone()).collect::<Vec<_>>())

@@ -17,6 +17,7 @@ use tokio::time::timeout;
 
 use crate::Master;
 use crate::jobs::{Follower, Launch, describe};
+use crate::metrics::Refused;
 use crate::quota::Share;
 use crate::store::{Audit, AuditKind, Delivery, Stage};
 
@@ -91,7 +92,7 @@ impl Master {
         let function = &call.call.function;
         let reaches = |target: &_| self.fleet.surely_matches(minion, target);
         let what = format!("call the runner {function}");
-        if !self.config.peer_run.permits(minion.as_str(), function, reaches) {
+        if !self.rules().peer_run.permits(minion.as_str(), function, reaches) {
             return Err(self.refuse_peer(minion, what, "peer_run").await);
         }
         self.audit_peer(minion, AuditKind::Action, format!("Called the runner {function}")).await?;
@@ -109,7 +110,7 @@ impl Master {
     /// Whether a pattern on pillar matches would tell a minion another's secret, letter by letter.
     pub fn check_target_of_minion(&self, target: &Expression) -> Result<()> {
         ensure!(
-            self.config.minion_pillar_patterns || !searches_pillar(target),
+            self.rules().minion_pillar_patterns || !searches_pillar(target),
             "a minion may target by a pillar's exact value only, unless the master has \
              `minion_pillar_patterns: True`"
         );
@@ -191,7 +192,7 @@ impl Master {
         target: &Expression,
         function: &str,
     ) -> Result<Vec<Targeted>> {
-        let acl = &self.config.peer;
+        let acl = &self.rules().peer;
         let what = format!("run {}", describe(&[function.to_owned()], target));
         ensure!(!function.starts_with("publish."), "a call to peers cannot be a call to peers");
         // Before the target is looked at, which would tell who exists.
@@ -247,6 +248,7 @@ impl Master {
     }
 
     async fn refuse_peer(&self, minion: &MinionId, what: String, option: &str) -> anyhow::Error {
+        self.store.metrics().count_refusal(Refused::Permission);
         if let Err(error) =
             self.audit_peer(minion, AuditKind::Refusal, format!("Tried to {what}")).await
         {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use brine_model::Jid;
 
+use crate::reload::Rules;
 use crate::{Master, store};
 
 impl Master {
@@ -23,7 +24,8 @@ impl Master {
     }
 
     async fn prune_jobs(&self) -> Result<(), store::Error> {
-        let keep = self.config.keep_jobs.and_then(|age| i64::try_from(age.as_micros()).ok());
+        let Rules { keep_jobs, job_cache_bytes, .. } = *self.rules();
+        let keep = keep_jobs.and_then(|age| i64::try_from(age.as_micros()).ok());
         let before = Jid::from_microseconds(keep.map_or(0, |age| Jid::now().microseconds() - age));
         // A result may yet come for these. A minion that is gone for good must not pin its jobs.
         let running = self.store.running_deliveries().await?.into_iter();
@@ -33,12 +35,9 @@ impl Master {
         for (before, spared) in
             [(before, Arc::new(awaited)), (Jid::from_microseconds(0), Arc::default())]
         {
-            let before =
-                before.max(self.store.first_job_that_fits(self.config.job_cache_bytes).await?);
+            let before = before.max(self.store.first_job_that_fits(job_cache_bytes).await?);
             // In steps, so that new jobs are stored in between.
-            while self.store.prune_jobs(before, self.config.job_cache_bytes, spared.clone()).await?
-            {
-            }
+            while self.store.prune_jobs(before, job_cache_bytes, spared.clone()).await? {}
         }
         Ok(())
     }

@@ -71,6 +71,14 @@ pub fn connect(config: &MasterConfig) -> Result<Option<(Store, Server)>> {
     Ok(Some((Store::new(Database::postgres(server.clone())?, bus, true), server)))
 }
 
+/// Whether a cluster's database would let this master in. It writes nothing there.
+pub async fn reach_database(config: &MasterConfig) -> Result<()> {
+    if let Some(url) = &config.postgres {
+        Server::new(url)?.reach().await?;
+    }
+    Ok(())
+}
+
 /// Moves a stopped master into the database that its config names. Returns the number of rows of
 /// each table. It blocks.
 pub fn migrate(config: &MasterConfig) -> Result<Vec<(&'static str, usize)>> {

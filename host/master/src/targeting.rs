@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use brine_model::MinionId;
-use brine_protocol::operator::{Presence, Refusal, RefusalKind, Targeted};
+use brine_protocol::operator::{Presence, Refusal, Targeted};
 use brine_protocol::syndic::Question;
 use brine_target::{Expression, Nodegroups, Target, Verdict};
 
@@ -17,7 +17,7 @@ const SYNDIC_WAIT: Duration = Duration::from_secs(5);
 
 impl Master {
     pub fn parse_target(&self, expression: &Expression) -> Result<Target, Refusal> {
-        Target::parse(expression, &self.config.common.sources.nodegroups).map_err(malformed)
+        Target::parse(expression, &self.rules().nodegroups).map_err(Refusal::malformed_target)
     }
 
     /// Sorted: those with a key here, and those below syndics.
@@ -29,7 +29,7 @@ impl Master {
 
     /// Sorted. A minion of which it cannot be said whether it matches is named, and excluded.
     pub async fn resolve(&self, expression: &Expression) -> Result<Vec<Targeted>, Refusal> {
-        self.resolve_with(expression, &self.config.common.sources.nodegroups, SYNDIC_WAIT).await
+        self.resolve_with(expression, &self.rules().nodegroups, SYNDIC_WAIT).await
     }
 
     /// `patience` is how long syndics may take to say which of their minions match.
@@ -39,7 +39,7 @@ impl Master {
         nodegroups: &Nodegroups,
         patience: Duration,
     ) -> Result<Vec<Targeted>, Refusal> {
-        let target = Target::parse(expression, nodegroups).map_err(malformed)?;
+        let target = Target::parse(expression, nodegroups).map_err(Refusal::malformed_target)?;
         if let Some(listed) = target.literal_ids() {
             return self.resolve_list(listed);
         }
@@ -78,7 +78,7 @@ impl Master {
         for id in ids {
             let member = self.fleet.member(id);
             let undecided = |why| Presence::Excluded(format!("it may match the target, but {why}"));
-            let presence = match member.matches(id, target).map_err(malformed)? {
+            let presence = match member.matches(id, target).map_err(Refusal::malformed_target)? {
                 Verdict::No => continue,
                 Verdict::Yes => self.presence(id),
                 Verdict::Unknown if member.facts.is_none() => {
@@ -93,7 +93,8 @@ impl Master {
 
     fn resolve_list(&self, listed: &[String]) -> Result<Vec<Targeted>, Refusal> {
         let ids = listed.iter().filter(|id| !id.is_empty()).map(|id| id.parse());
-        let ids: BTreeSet<MinionId> = ids.collect::<Result<_, _>>().map_err(malformed)?;
+        let ids: BTreeSet<MinionId> =
+            ids.collect::<Result<_, _>>().map_err(Refusal::malformed_target)?;
         let is_accepted =
             |id: &MinionId| self.keyring.is_accepted(id.as_str()) || self.fleet.below.lists(id);
         if !ids.iter().any(is_accepted) {
@@ -112,8 +113,4 @@ impl Master {
     pub fn presence(&self, id: &MinionId) -> Presence {
         if self.fleet.is_connected(id) { Presence::Connected } else { Presence::Away }
     }
-}
-
-pub fn malformed(error: impl ToString) -> Refusal {
-    Refusal::new(RefusalKind::MalformedTarget, error)
 }

@@ -6,6 +6,7 @@
 //! logic, and knows nothing of the master's insides.
 
 pub mod call;
+pub mod checkup;
 mod daemon;
 mod device;
 mod execute;
@@ -27,9 +28,12 @@ mod timers;
 mod upstream;
 
 pub use call::local_job;
-pub use daemon::{Minion, Proxy, Swarm};
-pub use platform::{COMPILE_COMMAND, DEVICE_JOBS_AT_ONCE};
+pub use daemon::{Minion, Proxy, Swarm, Workload};
+pub use platform::{COMPILE_COMMAND, DEVICE_JOBS_AT_ONCE, own_compiler};
 pub use source::{Source, SourceError};
+
+/// The Salt whose behaviour Brine follows.
+pub const SALT_VERSION: &str = "3008.4";
 
 /// Runs what may block off the thread that carries the session.
 async fn unblock<T: Send + 'static, E: Into<anyhow::Error> + Send + 'static>(

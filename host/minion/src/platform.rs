@@ -28,6 +28,11 @@ pub struct Platform {
     pub swarm_jobs: Option<Semaphore>,
 }
 
+/// This very program, even after an upgrade has replaced its file.
+pub fn own_compiler() -> Vec<OsString> {
+    ["/proc/self/exe", COMPILE_COMMAND].map(OsString::from).into()
+}
+
 impl Platform {
     pub fn new(config: MinionConfig) -> Result<Arc<Self>> {
         Self::with(config, None)
@@ -43,8 +48,7 @@ impl Platform {
         let engine = Engine::new(Settings {
             cache_dir: config.compiled_cache.clone(),
             cache_limit_bytes: config.module_cache_bytes,
-            // This very program, even after an upgrade has replaced its file.
-            compiler: ["/proc/self/exe", COMPILE_COMMAND].map(OsString::from).into(),
+            compiler: own_compiler(),
         })?;
         Ok(Arc::new(Self {
             files: FileCache::new(&config),

@@ -46,6 +46,10 @@ impl Running {
         Place { running: self, status }
     }
 
+    pub fn count(&self) -> usize {
+        self.jobs.lock().len()
+    }
+
     pub fn list_except(&self, own: Option<JobId>) -> Vec<brine_engine::Job> {
         let describe = |status: &Arc<Status>| {
             let record = &status.record;

@@ -171,7 +171,7 @@ impl Runtime {
 }
 
 /// The configured id, else the one in Salt's `minion_id` file, else the machine's name.
-fn own_id(config: &MinionConfig) -> Result<MinionId> {
+pub fn own_id(config: &MinionConfig) -> Result<MinionId> {
     if let Some(id) = &config.id {
         return Ok(id.clone());
     }

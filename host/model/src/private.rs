@@ -53,6 +53,12 @@ pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// Whether some process holds the lock at `path`. It makes no file.
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 /// Removes files that are not `needed`, oldest first, until `folder` fits in `limit` bytes.
 /// Returns the bytes freed.
 pub fn trim(folder: &Path, limit: u64, needed: impl Fn(&str) -> bool) -> io::Result<u64> {

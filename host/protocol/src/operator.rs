@@ -92,6 +92,7 @@ operations! {
     ListMinions { target: Expression, with_grains: bool } -> Minion;
     /// The oldest first.
     ListMasters {} -> MasterLoad;
+    ShowProcess {} -> Process;
     ShowPillar { minion: MinionId, environment: Option<String> } -> Packed;
     ListFiles { environment: String, directories: bool } -> String;
 
@@ -233,6 +234,15 @@ pub struct MasterLoad {
     pub running_jobs: usize,
 }
 
+/// The master that has answered.
+#[derive(Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub release: String,
+    /// How many files it may have open.
+    pub open_files: u64,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct MinionModules {
     pub minion: MinionId,
@@ -283,6 +293,13 @@ pub struct Mined {
     pub age: Duration,
 }
 
+impl Publish {
+    /// Followed to its end, not held for minions that are away, and with no returners of its own.
+    pub fn new(target: Expression, calls: Vec<Call>, timeout: Duration) -> Self {
+        Self { target, calls, timeout, ttl: None, follow: true, returners: Returners::default() }
+    }
+}
+
 impl Refusal {
     pub fn new(kind: RefusalKind, message: impl ToString) -> Self {
         Self { kind, message: message.to_string() }
@@ -290,6 +307,10 @@ impl Refusal {
 
     pub fn no_match() -> Self {
         Self::new(RefusalKind::NoMatch, "No minions matched the target.")
+    }
+
+    pub fn malformed_target(problem: impl ToString) -> Self {
+        Self::new(RefusalKind::MalformedTarget, problem)
     }
 
     pub fn other(message: impl ToString) -> Self {

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use brine_config::MasterConfig;
+use brine_master::ClassicMinion;
 use brine_protocol::link::CHUNK_BYTES;
 use brine_roots::{FileError, FileInfo, Listing, Roots};
 use brine_value::{Map, Value, map};
@@ -45,14 +45,14 @@ pub fn handler(command: &str) -> Option<Handler> {
 }
 
 /// What shapes state trees: the master's options over Salt's defaults.
-pub fn tree_options(config: &MasterConfig) -> Map {
-    let no_folders = |name: &String| (name.into(), Value::List(Vec::new()));
+pub fn tree_options(minion: &ClassicMinion) -> Map {
+    let no_folders = |name: String| (name.into(), Value::List(Vec::new()));
     let mut options = map! {
-        "file_roots" => config.common.sources.file_roots.keys().map(no_folders).collect::<Map>(),
+        "file_roots" => minion.files().environments().into_iter().map(no_folders).collect::<Map>(),
         "renderer" => "jinja|yaml",
         "state_top" => "top.sls",
     };
-    if let Value::Map(mut stated) = config.common.file_settings() {
+    if let Value::Map(mut stated) = minion.file_settings() {
         stated.shift_remove("environments");
         options.extend(stated.into_iter().filter(|(_, value)| !value.is_null()));
     }

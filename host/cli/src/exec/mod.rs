@@ -22,23 +22,20 @@ pub use batch::Size;
 pub use meter::Meter;
 pub use results::{RULE, Results, Style};
 
-use crate::client::{Client, NO_MATCH, refusal_kind};
+use crate::client::{Client, refusal_kind};
 use crate::daemon::stop_signal;
+use crate::exit::{INCOMPLETE, INTERRUPTED, NO_MATCH};
+use crate::invocation::Invocation;
 use crate::options::{
     ArgumentOptions, ConfigOptions, ReturnOptions, TargetOptions, duration, listing,
 };
-use crate::program::Invocation;
 use crate::terminal::{OutputOptions, Printer, complain, say};
 use batch::Batches;
-
-/// Salt's exit status for a command that lacks a part.
-pub const INCOMPLETE: u8 = 42;
-pub const INTERRUPTED: u8 = 130;
 
 /// Run a function on minions
 #[derive(Parser)]
 #[command(after_help = "Example: brine -G os:Debian cmd.run 'uptime' --batch 10%")]
-struct Arguments {
+pub struct Arguments {
     /// Which minions
     target: Option<String>,
     /// module.function; several, with commas between, make a compound command
@@ -94,9 +91,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         .as_ref()
         .filter(|_| arguments.function.is_some() || arguments.preview_target)
     else {
-        say(invocation.command::<Arguments>().render_usage());
-        complain("Name a target and a function, as in: '*' test.ping");
-        return Ok(INCOMPLETE.into());
+        return Ok(invocation.ask_for_target::<Arguments>());
     };
     let calls = match arguments.calls() {
         Ok(calls) => calls,

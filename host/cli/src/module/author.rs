@@ -15,13 +15,14 @@ use clap::Subcommand;
 
 use super::artifact::{Artifact, is_built};
 use super::{Context, report};
-use crate::call;
 use crate::options::ArgumentOptions;
 use crate::terminal::{OutputOptions, say};
+use crate::{bundled, call};
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// Start a project in a new folder
+    #[command(after_help = "Example: brine module new backup --lang python")]
     New {
         name: String,
         /// execution, driver or returner
@@ -32,6 +33,7 @@ pub enum Verb {
         lang: Language,
     },
     /// Build the project into NAME.wasm
+    #[command(after_help = "Example: brine module build")]
     Build {
         /// The project's folder [default: the one that you are in]
         dir: Option<PathBuf>,
@@ -40,6 +42,7 @@ pub enum Verb {
         wasi: bool,
     },
     /// Call one of the module's functions here, in the real sandbox; builds first if need be
+    #[command(after_help = "Example: brine module run hello Brine")]
     Run {
         /// function, or module.function
         function: String,
@@ -55,13 +58,16 @@ pub enum Verb {
         output: OutputOptions,
     },
     /// Show a built module's functions, requests and signatures
+    #[command(after_help = "Example: brine module inspect backup.wasm")]
     Inspect {
         /// [default: the project that you are in]
         file: Option<PathBuf>,
     },
     /// Make a publisher's key: FILE, which stays secret, and FILE.pub
+    #[command(after_help = "Example: brine module keygen publisher.key")]
     Keygen { file: PathBuf },
     /// Sign a built module, into NAME.wasm.sig
+    #[command(after_help = "Example: brine module sign --key publisher.key")]
     Sign {
         /// [default: the project that you are in]
         file: Option<PathBuf>,
@@ -147,7 +153,11 @@ fn inspect(artifact: &Artifact) -> Result<()> {
     }
     // Calls are judged against the modules that every fleet has.
     let key = SigningKey::generate()?;
-    report::requests(component.manifest(), None, &Catalog::of_bundled(&call::bundled()?, &key));
+    report::requests(
+        component.manifest(),
+        None,
+        &Catalog::of_bundled(&bundled::components()?, &key),
+    );
     report::functions(component.manifest());
     Ok(())
 }
@@ -170,7 +180,7 @@ fn sign(mut artifact: Artifact, key: &SigningKey) -> Result<()> {
 
 /// Signs the bytes in this program, and not whatever a master says that it bundles.
 async fn endorse_bundled(key: &SigningKey, context: &Context<'_>) -> Result<()> {
-    let signatures = call::bundled()?
+    let signatures = bundled::components()?
         .iter()
         .map(|component| (component.digest(), key.sign(component.digest())))
         .collect();

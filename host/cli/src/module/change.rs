@@ -14,6 +14,7 @@ use crate::terminal::say;
 #[derive(Subcommand)]
 pub enum Verb {
     /// Give a release to some minions, while the rest keep the current one
+    #[command(after_help = "Example: brine module rollout backup@0.2.0 25%")]
     Rollout {
         /// NAME@VERSION
         release: Named,
@@ -23,18 +24,22 @@ pub enum Verb {
         kind: TargetOptions,
     },
     /// Make a release the current one everywhere
+    #[command(after_help = "Example: brine module promote backup")]
     Promote {
         /// NAME@VERSION, or NAME for the release being rolled out
         release: Named,
     },
     /// End a rollout; without one, go back to the release before
+    #[command(after_help = "Example: brine module rollback backup")]
     Rollback { name: ModuleName },
     /// Forbid a release or a publisher for good
+    #[command(after_help = "Example: brine module revoke backup@0.2.0")]
     Revoke {
         /// NAME@VERSION, sha256:DIGEST or ed25519:KEY
         what: String,
     },
     /// Take releases out of the registry
+    #[command(after_help = "Example: brine module remove backup@0.1.0")]
     Remove {
         /// NAME@VERSION, or NAME for all that were pushed
         release: Named,
@@ -67,6 +72,7 @@ pub enum Verb {
         kind: TargetOptions,
     },
     /// Set how much one call of a module may use
+    #[command(after_help = "Example: brine module limit backup --memory-mb 512")]
     Limit {
         name: ModuleName,
         #[arg(long, value_parser = value_parser!(u32).range(1..=4096))]
@@ -82,6 +88,7 @@ pub enum Verb {
         output_mb: Option<u32>,
     },
     /// Delete the stored components of removed and revoked releases
+    #[command(after_help = "Example: brine module gc")]
     Gc,
 }
 

@@ -15,13 +15,13 @@ use brine_manifest::{InvalidName, ModuleName, Version};
 use clap::{Parser, Subcommand};
 
 use crate::client::Client;
+use crate::invocation::Invocation;
 use crate::options::ConfigOptions;
-use crate::program::Invocation;
 
 /// Write, push and roll out modules
 #[derive(Parser)]
 #[command(after_help = "Example: brine module new greeter && cd greeter && brine module run hello")]
-struct Arguments {
+pub struct Arguments {
     #[command(subcommand)]
     verb: Verb,
     #[command(flatten)]

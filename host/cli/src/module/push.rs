@@ -13,6 +13,7 @@ use crate::terminal::{confirm, say};
 
 /// Give a module to the master, after showing what it asks to do; or to an OCI registry
 #[derive(Args)]
+#[command(after_help = "Example: brine module push backup.wasm --stage")]
 pub struct Push {
     /// A built module [default: the project that you are in]
     file: Option<PathBuf>,
@@ -31,6 +32,7 @@ pub struct Push {
 
 /// Fetch a module and its signatures into files, from an OCI registry or the master
 #[derive(Args)]
+#[command(after_help = "Example: brine module pull backup@0.1.0")]
 pub struct Pull {
     /// HOST/REPOSITORY:TAG for a registry; NAME or NAME@VERSION for the master
     reference: String,

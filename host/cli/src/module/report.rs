@@ -17,15 +17,19 @@ const ROOT_MARK: &str = "amounts to root";
 #[derive(Subcommand)]
 pub enum Verb {
     /// List the master's modules
+    #[command(after_help = "Example: brine module list")]
     List,
     /// Show a module's releases, requests, grants and functions
+    #[command(after_help = "Example: brine module show pkg")]
     Show {
         /// NAME or NAME@VERSION
         module: Named,
     },
     /// Show who changed what, oldest first
+    #[command(after_help = "Example: brine module history backup")]
     History { name: Option<ModuleName> },
     /// Show which minion has which version
+    #[command(after_help = "Example: brine module status backup --target 'web*'")]
     Status {
         /// [default: all modules]
         name: Option<ModuleName>,

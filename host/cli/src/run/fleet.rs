@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use brine_model::{Call, MinionId};
+use brine_protocol::RELEASE;
 use brine_protocol::operator::{
     ChangeKeys, KeyAction, ListFiles, ListKeys, ListMinions, Minion, Progress, Publish, ShowPillar,
 };
-use brine_protocol::{RELEASE, Returners};
 use brine_value::{Map, Value, map};
 
 use super::Context;
@@ -111,14 +111,7 @@ async fn ping(context: &mut Context) -> Result<(Vec<String>, Vec<String>)> {
     let mut up = BTreeSet::new();
     if !connected.is_empty() {
         let calls = vec![Call::from_words("test.ping", [])];
-        let job = Publish {
-            target: listing(connected)?,
-            calls,
-            timeout: context.timeout,
-            ttl: None,
-            follow: true,
-            returners: Returners::default(),
-        };
+        let job = Publish::new(listing(connected)?, calls, context.timeout);
         up.extend(context.client.all(job).await?.into_iter().filter_map(|step| match step {
             Progress::Report(report) if report.outcome.state.is_answer() => Some(report.minion),
             _ => None,

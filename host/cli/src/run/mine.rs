@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use brine_model::{Argument, Call};
-use brine_protocol::Returners;
 use brine_protocol::operator::{Mined, Progress, Publish, ReadMine};
 use brine_value::{Map, Value, map};
 
@@ -42,14 +41,8 @@ pub async fn update(mut context: Context) -> Result<Value> {
     let given = ["clear", "mine_functions"].into_iter().filter(|name| context.flag(name));
     let arguments =
         given.map(|name| Argument::Keyword(name.into(), context.arguments[name].clone()));
-    let job = Publish {
-        target: context.target()?,
-        calls: vec![Call { function: "mine.update".to_owned(), arguments: arguments.collect() }],
-        timeout: context.timeout,
-        ttl: None,
-        follow: true,
-        returners: Returners::default(),
-    };
+    let call = Call { function: "mine.update".to_owned(), arguments: arguments.collect() };
+    let job = Publish::new(context.target()?, vec![call], context.timeout);
     let mut results = Map::new();
     for step in context.client.all(job).await? {
         if let Progress::Report(report) = step {

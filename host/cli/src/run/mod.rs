@@ -23,14 +23,14 @@ use brine_value::{Map, Value};
 use clap::Parser;
 
 use crate::client::Client;
+use crate::invocation::Invocation;
 use crate::options::{ArgumentOptions, ConfigOptions, duration};
-use crate::program::Invocation;
 use crate::terminal::{OutputOptions, table};
 
 /// Ask the master about jobs, minions, events, pillar and files. Without a function, list them
 #[derive(Parser)]
 #[command(after_help = "Example: brine run manage.status")]
-struct Arguments {
+pub struct Arguments {
     /// runner.function
     function: Option<String>,
     /// Its arguments: values, and name=value

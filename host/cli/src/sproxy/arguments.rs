@@ -4,16 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_value::{Map, Value};
-use clap::{ArgAction, Parser};
+use clap::Parser;
 
 use crate::exec::{Size, Style};
-use crate::options::{ArgumentOptions, ConfigOptions, TargetOptions, duration};
+use crate::options::{ArgumentOptions, ConfigOptions, RootOptions, TargetOptions, duration};
 use crate::terminal::OutputOptions;
 
 /// Run a function on devices from this process, with no proxy minion and no running master
 #[derive(Parser)]
 #[command(after_help = "Example: brine sproxy -G role:leaf net.cli 'show version' -b 20")]
-#[command(disable_version_flag = true)]
 pub struct Arguments {
     /// Which devices
     pub target: Option<String>,
@@ -64,22 +63,15 @@ pub struct Arguments {
     /// The roster or inventory [default: roster, in the configuration folder]
     #[arg(long, value_name = "FILE")]
     pub roster_file: Option<PathBuf>,
-    /// Read pillar from here
-    #[arg(long, value_name = "DIR")]
-    pub pillar_root: Vec<PathBuf>,
-    /// Serve salt:// from here
-    #[arg(long, value_name = "DIR")]
-    pub file_root: Vec<PathBuf>,
     /// Print the versions of Brine and of its drivers
     #[arg(short = 'V', long)]
     pub versions_report: bool,
-    /// Print the version
-    #[arg(long, action = ArgAction::Version)]
-    version: (),
     /// Scripts pass these along; each asks for what Brine does anyway.
     #[arg(long, hide = true, aliases = ["dont-cache-pillar", "no-cached-pillar", "preload-targeting"])]
     #[arg(aliases = ["sync-grains", "sync-modules", "sync-proxy", "sync-roster"])]
     sync_all: bool,
+    #[command(flatten)]
+    pub roots: RootOptions,
     #[command(flatten)]
     pub parsing: ArgumentOptions,
     #[command(flatten)]

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, bail};
 use brine_config::MasterConfig;
 use brine_model::MinionId;
-use brine_protocol::operator::{Refusal, RefusalKind};
+use brine_protocol::operator::Refusal;
 use brine_roots::PillarSource;
 use brine_roster::{Entry, Roster};
 use brine_target::{Candidate, Expression, Kind, Nodegroups, Target, Verdict};
@@ -66,7 +66,7 @@ impl Inventory {
     }
 
     pub fn parse(&self, expression: &Expression) -> Result<Target, Refusal> {
-        Target::parse(expression, &self.nodegroups).map_err(malformed)
+        Target::parse(expression, &self.nodegroups).map_err(Refusal::malformed_target)
     }
 
     /// In the roster's order. Where that has no match, names are looked up in pillar.
@@ -80,7 +80,7 @@ impl Inventory {
         let judge = |id| self.judge(target, id, arguments.invasive_targeting);
         let mut selected = Vec::new();
         for (id, verdict) in ids.iter().zip(in_parallel(&ids, judge)) {
-            let verdict = verdict.map_err(malformed)?;
+            let verdict = verdict.map_err(Refusal::malformed_target)?;
             let is_certain = verdict == Verdict::Yes;
             selected.extend(
                 (verdict != Verdict::No).then(|| Selected { id: (*id).clone(), is_certain }),
@@ -186,10 +186,6 @@ fn literal_ids(target: &Target, expression: &Expression) -> Vec<MinionId> {
         .chain(name)
         .filter_map(|id| id.parse().ok())
         .collect()
-}
-
-fn malformed(error: impl ToString) -> Refusal {
-    Refusal::new(RefusalKind::MalformedTarget, error)
 }
 
 /// Compiling pillar is most of the work, so each core takes a share.

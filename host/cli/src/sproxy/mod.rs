@@ -25,11 +25,11 @@ use brine_protocol::operator::{Refusal, RefusalKind};
 use brine_target::Expression;
 use brine_value::{Value, map};
 
-use crate::client::{Client, NO_MATCH, refusal_kind};
-use crate::exec::{INCOMPLETE, INTERRUPTED};
-use crate::program::Invocation;
-use crate::terminal::{Printer, complain, say};
-use arguments::Arguments;
+use crate::client::{Client, refusal_kind};
+use crate::exit::{INTERRUPTED, NO_MATCH};
+use crate::invocation::Invocation;
+use crate::terminal::{Printer, complain, user};
+pub use arguments::Arguments;
 use events::Events;
 use grain_cache::GrainCache;
 use inventory::Inventory;
@@ -59,9 +59,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     }
     let is_complete = arguments.function.is_some() || arguments.preview_target;
     let Some(target) = arguments.target.as_ref().filter(|_| is_complete) else {
-        say(invocation.command::<Arguments>().render_usage());
-        complain("Name a target and a function, as in: '*' test.ping");
-        return Ok(INCOMPLETE.into());
+        return Ok(invocation.ask_for_target::<Arguments>());
     };
     let target = arguments.kind.expression(target)?;
     let command = Command { own: own_configuration(&config)?, arguments, config, printer };
@@ -79,18 +77,7 @@ fn configuration(arguments: &mut Arguments, invocation: &Invocation) -> Result<M
     if config.common.options.get("timeout").is_none_or(Value::is_null) {
         config.timeout = DEFAULT_TIMEOUT;
     }
-    let sources = &mut config.common.sources;
-    for (given, roots) in [
-        (&arguments.file_root, &mut sources.file_roots),
-        (&arguments.pillar_root, &mut sources.pillar_roots),
-    ] {
-        for folder in given {
-            ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
-        }
-        if !given.is_empty() {
-            *roots = [("base".to_owned(), given.clone())].into();
-        }
-    }
+    arguments.roots.apply_to(&mut config.common.sources)?;
     Ok(config)
 }
 
@@ -102,13 +89,8 @@ fn own_configuration(config: &MasterConfig) -> Result<MinionConfig> {
         .and_then(|()| private::partial_in(&folders.cache))
         .is_err()
     {
-        let of_user = |variable, below_home| {
-            let stated = std::env::var_os(variable).map(std::path::PathBuf::from);
-            let home = || std::env::home_dir().unwrap_or_default().join(below_home);
-            stated.filter(|path| path.is_absolute()).unwrap_or_else(home).join("brine/sproxy")
-        };
-        folders.cache = of_user("XDG_CACHE_HOME", ".cache");
-        folders.state = of_user("XDG_STATE_HOME", ".local/state");
+        folders.cache = brine_config::users_cache().join("sproxy");
+        folders.state = brine_config::users_state().join("sproxy");
         own.compiled_cache = folders.cache.join("compiled");
     }
     Ok(own)
@@ -188,13 +170,8 @@ impl Command {
     fn job(&self, target: Expression, stock: &Stock) -> Option<Job> {
         let Arguments { function, arguments, parsing, preview_target, .. } = &self.arguments;
         let call = parsing.call(function.as_ref().filter(|_| !preview_target)?, arguments);
-        let user = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten();
         let shown = call.shown(stock.signature(&call));
-        let mut job = brine_minion::local_job(
-            &user.map(|user| user.name).unwrap_or_default(),
-            target,
-            vec![call],
-        );
+        let mut job = brine_minion::local_job(&user(), target, vec![call]);
         job.record.arguments = shown;
         Some(job)
     }

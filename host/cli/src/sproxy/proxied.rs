@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use brine_model::{Call, MinionId};
 use brine_protocol::operator::{Presence, Preview, Progress, Publish, RefusalKind, Report};
-use brine_protocol::{Outcome, Returners, State};
+use brine_protocol::{Outcome, State};
 use brine_target::Expression;
 use tokio::sync::mpsc;
 
@@ -99,14 +99,8 @@ impl Visitor {
     }
 
     fn publication(&self, ids: &BTreeSet<MinionId>, calls: Vec<Call>) -> Result<Publish> {
-        Ok(Publish {
-            target: listing(ids.iter().map(MinionId::as_str))?,
-            // Shorter than the wait here, so that the master's word on a silent minion arrives.
-            timeout: self.timeout.unwrap_or(DEFAULT_TIMEOUT).mul_f64(0.9),
-            ttl: None,
-            follow: true,
-            returners: Returners::default(),
-            calls,
-        })
+        // Shorter than the wait here, so that the master's word on a silent minion arrives.
+        let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT).mul_f64(0.9);
+        Ok(Publish::new(listing(ids.iter().map(MinionId::as_str))?, calls, timeout))
     }
 }

@@ -35,7 +35,7 @@ impl Stock {
         let throwaway = SigningKey::generate()?;
         let key = registry.as_ref().map_or(&throwaway, |registry| &registry.signing_key);
         let mut catalog = registry.as_ref().map(|it| it.catalog.clone()).unwrap_or_default();
-        let bundled = crate::call::bundled()?;
+        let bundled = crate::bundled::components()?;
         bundled.iter().for_each(|component| catalog.bundle(Release::bundled(component, key)));
 
         let compile = |expression: &Expression| {

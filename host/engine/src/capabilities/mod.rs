@@ -10,7 +10,7 @@ mod http;
 mod master;
 mod minion;
 mod net;
-mod process;
+pub mod process;
 mod runtime;
 mod sockets;
 mod wasi;

@@ -30,7 +30,12 @@ impl ClassicMinion {
     }
 
     pub fn files(&self) -> Roots {
-        self.master.files.clone()
+        self.master.rules().files.clone()
+    }
+
+    /// What a minion is told of the file server.
+    pub fn file_settings(&self) -> Value {
+        self.master.rules().file_settings.clone()
     }
 
     /// It has shown that it reads the stream.

@@ -11,6 +11,7 @@ use brine_target::{Expression, Kind};
 use brine_value::{Map, Value, map, to_msgpack};
 
 use crate::Master;
+use crate::metrics::Refused;
 use crate::rate::Rate;
 
 /// A lost session takes fewer requests with it.
@@ -145,6 +146,7 @@ impl Master {
         if self.senders.with(minion, |sender| sender.events.take(rate, bytes, now)).is_ok() {
             return Ok(());
         }
+        self.store.metrics().count_refusal(Refused::Event);
         let is_news = self.senders.with(minion, |sender| {
             sender.warned.take_if(|warned| now - *warned > WARNING_INTERVAL);
             *sender.warned.get_or_insert(now) == now

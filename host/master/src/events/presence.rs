@@ -9,6 +9,7 @@ use brine_protocol::operator::KeyState;
 use brine_protocol::{Event, MinionKey};
 use brine_value::{Value, map};
 
+use crate::metrics::Refused;
 use crate::{Master, store};
 
 /// Comings and goings within this time share one event.
@@ -32,6 +33,9 @@ impl Master {
             state => state?,
         };
         self.announce_auth(id, key, state);
+        if !matches!(state, Some(KeyState::Accepted | KeyState::Unaccepted)) {
+            self.store.metrics().count_refusal(Refused::Key);
+        }
         match state {
             Some(KeyState::Unaccepted) if is_news => {
                 tracing::info!("{id} at {address} waits for its key to be accepted")

@@ -42,6 +42,7 @@ impl Master {
         let job = Job { record, calls, returners, callers };
         let follower =
             self.jobs.publish((job, is_journaled), targets, &self.fleet, ttl, quota_bytes).await?;
+        self.store.metrics().published.inc();
         self.cluster.iter().for_each(|cluster| cluster.heard.notify_one());
         targets.iter().for_each(|target| self.fleet.wake(&target.minion));
         Ok((jid, follower))

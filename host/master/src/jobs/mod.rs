@@ -215,6 +215,10 @@ impl Jobs {
         Ok(recorded?.into_iter().flatten().collect())
     }
 
+    pub fn waiting_deliveries(&self) -> usize {
+        self.tracker.lock().unacknowledged()
+    }
+
     pub fn waiting_minions(&self) -> Vec<MinionId> {
         self.tracker.lock().waiting_minions()
     }

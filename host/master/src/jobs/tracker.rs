@@ -128,6 +128,10 @@ impl Tracker {
         self.jobs.contains_key(&id)
     }
 
+    pub fn unacknowledged(&self) -> usize {
+        self.jobs.values().map(|held| held.unacknowledged).sum()
+    }
+
     pub fn waiting_minions(&self) -> Vec<MinionId> {
         self.waiting.keys().cloned().collect()
     }

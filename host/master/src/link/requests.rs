@@ -58,10 +58,10 @@ pub(super) async fn answer(
                 chunk.await?.with_context(|| format!("the master cannot read {digest}"))?.into(),
             )
         }
-        Request::Files(request) => unblock(move || request.answer_from(&shared.files)).await??,
-        Request::FileSettings => {
-            Response::Value(Packed::new(&master.config.common.file_settings()))
+        Request::Files(request) => {
+            unblock(move || request.answer_from(&shared.rules().files)).await??
         }
+        Request::FileSettings => Response::Value(Packed::new(&master.rules().file_settings)),
         Request::OwnJob(job) => master.take_own_job(id, &job).await.map(|()| Response::Stored)?,
         Request::Event { id: event, tag, data } => {
             master.take_event(id, event, tag, &data).await?;

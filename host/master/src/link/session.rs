@@ -29,6 +29,7 @@ use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, orders};
 use crate::Master;
 use crate::compact::Compact;
 use crate::fleet::read_grains;
+use crate::metrics::Refused;
 use crate::store::Facts;
 
 const MAX_INTRODUCTION_BYTES: usize = 16 << 10;
@@ -184,6 +185,9 @@ async fn converse(
                 answers.spawn(async move {
                     let turn = master.chunk_turns.take_for(&request).await;
                     let answer = super::requests::answer(&master, &session, request).await;
+                    if answer.is_err() {
+                        master.store.metrics().count_refusal(Refused::Request);
+                    }
                     (ToMinion::Response(number, answer.map_err(|error| format!("{error:#}"))), turn)
                 });
             }

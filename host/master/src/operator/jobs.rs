@@ -95,7 +95,7 @@ async fn is_permitted(
     functions: &[String],
     minions: &[MinionId],
 ) -> bool {
-    let (acl, user) = (&master.config.publisher_acl, &operator.name);
+    let (acl, user) = (&master.rules().publisher_acl, &operator.name);
     if operator.is_owner {
         return true;
     }

@@ -8,12 +8,12 @@ mod requests;
 use std::fs::{self, Permissions};
 use std::marker::PhantomData;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use brine_config::MasterConfig;
+use brine_config::{Acl, MasterConfig};
 use brine_protocol::MAX_JOB_BYTES;
 use brine_protocol::operator::{Operation, Peer, Refusal, RefusalKind, Reply};
 use brine_value::{from_msgpack, to_msgpack};
@@ -24,6 +24,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use crate::metrics::Refused;
 use crate::quota::Quota;
 use crate::store::{Audit, AuditKind};
 use crate::{Master, unblock};
@@ -65,8 +66,7 @@ impl Socket {
             let _ = fs::remove_file(&path);
             let short = SocketPath::new(&path)?;
             let listener = UnixListener::bind(&short)?;
-            let mode = if config.publisher_acl.is_empty() { 0o600 } else { 0o666 };
-            fs::set_permissions(&path, Permissions::from_mode(mode))?;
+            admit_users(&path, &config.publisher_acl)?;
             std::io::Result::Ok(listener)
         };
         let listener = bind().with_context(|| format!("cannot listen on {}", path.display()))?;
@@ -112,6 +112,12 @@ impl Drop for Socket {
     }
 }
 
+/// Other users can open the socket only if some of them may use it.
+pub fn admit_users(socket: &Path, publisher_acl: &Acl) -> std::io::Result<()> {
+    let mode = if publisher_acl.is_empty() { 0o600 } else { 0o666 };
+    fs::set_permissions(socket, Permissions::from_mode(mode))
+}
+
 async fn converse(
     master: &Arc<Master>,
     stream: UnixStream,
@@ -147,6 +153,7 @@ async fn converse(
 impl VerifiedOperator {
     /// Records the refusal, and returns it.
     async fn refuse(&self, master: &Master, what: String) -> anyhow::Error {
+        master.store.metrics().count_refusal(Refused::Permission);
         let hint = match self.peer {
             Some(_) => "no `peer_run` allows that",
             None => "see `publisher_acl` in the master's config",

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use brine_protocol::Packed;
 use brine_protocol::operator::{
-    ListMinions, Mined, Minion, MinionModules, ModuleStatus, Presence, ReadMine, Refusal, Request,
-    ShowPillar, Targeted,
+    ListMinions, Mined, Minion, MinionModules, ModuleStatus, Presence, Process, ReadMine, Refusal,
+    Request, ShowPillar, Targeted,
 };
 use brine_registry::Catalog;
 use brine_registry::catalog::{Audience, Change};
 use brine_value::{Value, map};
 use brine_wire::zmtp::Connection;
+use nix::sys::resource::{Resource, getrlimit};
 use tokio::net::UnixStream;
 
 use super::{Answer, VerifiedOperator, events, jobs, peer};
@@ -34,7 +35,7 @@ pub(super) async fn handle(
             | Request::ShowJob(_)
             | Request::WithdrawJob(_)
     );
-    if !(operator.is_owner || is_about_jobs && master.config.publisher_acl.knows(user)) {
+    if !(operator.is_owner || is_about_jobs && master.rules().publisher_acl.knows(user)) {
         let what = match &request {
             Request::Publish(job) => {
                 let functions: Vec<_> =
@@ -90,10 +91,15 @@ pub(super) async fn handle(
 
         Request::ListMinions(list) => answer!(list, minions(master, &list).await?),
         Request::ListMasters(list) => answer!(list, master.masters().await?),
+        Request::ShowProcess(show) => {
+            let (open_files, _) = getrlimit(Resource::RLIMIT_NOFILE)?;
+            let release = brine_protocol::RELEASE.to_owned();
+            answer!(show, vec![Process { pid: std::process::id(), release, open_files }])
+        }
         Request::ShowPillar(show) => answer!(show, vec![Packed::new(&pillar(master, show).await?)]),
         Request::ListFiles(list) => {
             let (master, environment) = (master.clone(), list.environment.clone());
-            let listing = unblock(move || master.files.list(&environment, "")).await??;
+            let listing = unblock(move || master.rules().files.list(&environment, "")).await??;
             answer!(list, if list.directories { listing.dirs } else { listing.files })
         }
 

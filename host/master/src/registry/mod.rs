@@ -90,7 +90,8 @@ impl Registry {
         let (catalog, before) = (self.store.catalog().await?, self.edition());
         if catalog != *before.catalog {
             self.stock(&catalog, &before.catalog).await?;
-            *self.edition.lock() = Edition::new(Arc::new(catalog), before.nodegroups.clone());
+            let mut edition = self.edition.lock();
+            *edition = Edition::new(Arc::new(catalog), edition.nodegroups.clone());
         }
         Ok(())
     }
@@ -113,6 +114,14 @@ impl Registry {
             }
         }
         Ok(())
+    }
+
+    /// A mirror keeps those of its upper master.
+    pub fn set_nodegroups(&self, nodegroups: &Nodegroups) {
+        if !self.is_mirror {
+            let mut edition = self.edition.lock();
+            *edition = Edition::new(edition.catalog.clone(), nodegroups.clone());
+        }
     }
 
     pub fn edition(&self) -> Arc<Edition> {

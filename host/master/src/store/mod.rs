@@ -49,11 +49,13 @@ pub use sessions::Holder;
 use worker::{Kind, Work};
 
 use crate::events::Bus;
+use crate::metrics::Metrics;
 
 #[derive(Clone)]
 pub struct Store {
     queue: mpsc::Sender<Work>,
     bus: Arc<Bus>,
+    metrics: Arc<Metrics>,
     gathered: Arc<deliveries::Gathered>,
     /// Other masters have it too, and are told of each change.
     is_shared: bool,
@@ -92,11 +94,16 @@ impl Store {
     pub fn new(database: Database, bus: Arc<Bus>, is_shared: bool) -> Self {
         let (queue, work) = mpsc::channel();
         std::thread::spawn(move || worker::run(&database, &work));
-        Self { queue, bus, gathered: Arc::default(), is_shared }
+        Self { queue, bus, metrics: Arc::default(), gathered: Arc::default(), is_shared }
     }
 
     pub fn bus(&self) -> Arc<Bus> {
         self.bus.clone()
+    }
+
+    /// They are kept here because outcomes count once they are committed.
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
     }
 
     pub fn is_shared(&self) -> bool {

@@ -11,12 +11,14 @@ use super::{
     Change, Database, Kind, Pending, Result, Store, Work, answer, changes, params, report, returns,
 };
 use crate::events::Bus;
+use crate::metrics::{Ended, Metrics};
 
 /// What one operation has to tell. While nobody listens, no event is even made.
 pub(super) struct News<'a> {
     database: &'a Database,
     teller: &'a Teller,
     events: Vec<Event>,
+    endings: Vec<Ended>,
     changes: Vec<Change>,
     latest_record: Option<JobRecord>,
 }
@@ -24,10 +26,11 @@ pub(super) struct News<'a> {
 #[derive(Clone)]
 pub(super) struct Teller {
     bus: Arc<Bus>,
+    metrics: Arc<Metrics>,
     is_shared: bool,
 }
 
-type Told<T> = Result<(T, Vec<Event>)>;
+type Told<T> = Result<(T, Vec<Event>, Vec<Ended>)>;
 
 impl News<'_> {
     pub fn tell(&mut self, event: impl FnOnce() -> Event) {
@@ -41,22 +44,29 @@ impl News<'_> {
         self.changes.extend(self.teller.is_shared.then(change));
     }
 
+    /// Of a job that never had to be sent there.
     pub fn result(&mut self, record: &JobRecord, minion: &MinionId, outcome: &Outcome, extra: Map) {
-        let max_bytes = self.teller.bus.config.max_bytes;
-        self.tell(|| Event::result(record, minion, outcome, max_bytes, extra));
+        self.endings.push(Ended { state: outcome.state, published: None });
+        self.tell_result(record, minion, outcome, extra);
     }
 
-    /// As [`Self::result`], for a stored job.
+    /// The result of a stored job.
     pub fn ended(&mut self, jid: Jid, id: &MinionId, outcome: &Outcome) -> Result<()> {
+        self.endings.push(Ended { state: outcome.state, published: Some(jid) });
         if self.teller.has_listeners() {
             let record = match self.latest_record.take().filter(|record| record.jid == jid) {
                 None => super::jobs::record(self.database, jid)?,
                 known => known,
             };
-            record.iter().for_each(|record| self.result(record, id, outcome, Map::new()));
+            record.iter().for_each(|record| self.tell_result(record, id, outcome, Map::new()));
             self.latest_record = record;
         }
         Ok(())
+    }
+
+    fn tell_result(&mut self, record: &JobRecord, id: &MinionId, outcome: &Outcome, extra: Map) {
+        let max_bytes = self.teller.bus.config.max_bytes;
+        self.tell(|| Event::result(record, id, outcome, max_bytes, extra));
     }
 }
 
@@ -72,12 +82,13 @@ impl Teller {
         operation: impl FnOnce(&Database, &mut News) -> Result<T>,
         complete: impl FnOnce(Result<T>),
     ) -> (impl FnOnce(&Database) -> Told<T>, impl FnOnce(Told<T>)) {
-        let bus = self.bus.clone();
+        let Self { bus, metrics, .. } = self.clone();
         let operation = move |database: &Database| {
             database.atomically(|database| self.run(database, operation))
         };
         let complete = move |told: Told<T>| {
-            complete(told.map(|(value, events)| {
+            complete(told.map(|(value, events, endings)| {
+                endings.into_iter().for_each(|ended| metrics.count_ending(ended));
                 events.into_iter().for_each(|event| bus.show(event));
                 value
             }));
@@ -95,17 +106,18 @@ impl Teller {
             database,
             teller: self,
             events: Vec::new(),
+            endings: Vec::new(),
             changes: Vec::new(),
             latest_record: None,
         };
         let value = operation(database, &mut news)?;
-        let News { mut events, mut changes, .. } = news;
+        let News { mut events, mut changes, endings, .. } = news;
         returns::enqueue(database, &self.bus.config, &events)?;
         if self.is_shared {
             changes.extend(events.drain(..).map(Change::Event));
             changes::append(database, &changes)?;
         }
-        Ok((value, events))
+        Ok((value, events, endings))
     }
 }
 
@@ -141,7 +153,7 @@ impl Store {
     }
 
     pub(super) fn teller(&self) -> Teller {
-        Teller { bus: self.bus.clone(), is_shared: self.is_shared }
+        Teller { bus: self.bus.clone(), metrics: self.metrics.clone(), is_shared: self.is_shared }
     }
 
     /// As [`Self::run`].

@@ -10,7 +10,6 @@ use futures::future::try_join_all;
 
 use super::subtrees::Branch;
 use crate::Master;
-use crate::targeting::malformed;
 
 /// Where two syndics have one minion, the greater finding counts.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +56,7 @@ async fn judge<'a>(
     let (mut findings, mut open) = (Vec::new(), Vec::new());
     for id in branch.subtree.minions.keys() {
         let candidate = Candidate { id: id.as_str(), grains: None, pillar: None };
-        match target.matches(&candidate).map_err(malformed)? {
+        match target.matches(&candidate).map_err(Refusal::malformed_target)? {
             Verdict::Yes => findings.push((id, Finding::Yes)),
             Verdict::Unknown => open.push(id),
             Verdict::No => {}

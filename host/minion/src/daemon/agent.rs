@@ -97,6 +97,10 @@ impl Agent {
         &self.near.runtime
     }
 
+    pub fn jobs(&self) -> &Arc<Jobs> {
+        &self.near.jobs
+    }
+
     /// Never gives up for want of a master.
     pub async fn serve_until(mut self, stop: impl Future<Output = ()>) {
         let NearEnd { runtime, jobs, .. } = &self.near;

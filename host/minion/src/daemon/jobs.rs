@@ -28,7 +28,7 @@ const MAX_OPEN_JOBS: usize = 1000;
 const DEADLINE_MARGIN: Duration = Duration::from_secs(60);
 
 pub struct Jobs {
-    runtime: Arc<Runtime>,
+    pub(super) runtime: Arc<Runtime>,
     pub(super) masters: Vec<FarEnd>,
     pub(super) journal: Journal,
     pub(super) returns: Arc<Returns>,
@@ -91,9 +91,14 @@ impl Jobs {
         asked.iter().flatten().copied().collect()
     }
 
-    /// Takes no more jobs, which the masters will send again, and waits for the open ones.
-    pub async fn wind_down(&self) {
+    /// Takes no more jobs, which the masters will send again.
+    pub fn close(&self) {
         self.stopping.store(true, Ordering::Relaxed);
+    }
+
+    /// Closes, and waits until the masters have every result.
+    pub async fn wind_down(&self) {
+        self.close();
         let _ = self.owed.subscribe().wait_for(|owed| owed.iter().all(BTreeSet::is_empty)).await;
     }
 

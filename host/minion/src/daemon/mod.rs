@@ -8,23 +8,29 @@ mod jobs;
 mod line;
 mod proxy;
 mod seats;
-mod sets;
+pub(crate) mod sets;
 mod swarm;
 mod tray;
 mod unattended;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use brine_config::MinionConfig;
 use brine_model::private;
 
 use agent::{Agent, Station};
-pub use proxy::Proxy;
+pub use proxy::{Proxy, descriptors_needed};
 pub use swarm::Swarm;
 
 use crate::platform::Platform;
 use crate::runtime::Subject;
 
 pub struct Minion(Agent);
+
+/// A minion's jobs, for choosing the moment to stop it.
+pub struct Workload(Arc<jobs::Jobs>);
 
 impl Minion {
     pub fn start(config: MinionConfig) -> Result<Self> {
@@ -40,8 +46,29 @@ impl Minion {
         Ok(Self(agent))
     }
 
+    pub fn workload(&self) -> Workload {
+        Workload(self.0.jobs().clone())
+    }
+
     /// Never gives up for want of a master.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) {
         self.0.serve_until(stop).await;
+    }
+}
+
+impl Workload {
+    /// Takes no more jobs. The masters send those again, until they expire.
+    pub fn close(&self) {
+        self.0.close();
+    }
+
+    pub fn running(&self) -> usize {
+        self.0.runtime.running.count()
+    }
+
+    pub async fn idle(&self) {
+        while self.running() > 0 {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 }

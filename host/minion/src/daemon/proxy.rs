@@ -144,14 +144,9 @@ impl Proxy {
         self.names.remove(&task).map(|id| self.serving.remove(&id));
     }
 
-    /// Its lock, two for an SSH session with the device, and two connections to each master.
-    fn descriptors_per_device(&self) -> u64 {
-        3 + 2 * self.station.platform.config.masters.entries().len() as u64
-    }
-
     fn room(&self) -> usize {
-        let room =
-            self.descriptors.saturating_sub(SPARE_DESCRIPTORS) / self.descriptors_per_device();
+        let room = self.descriptors.saturating_sub(SPARE_DESCRIPTORS)
+            / descriptors_per_device(&self.station.platform.config);
         room.min(MAX_DEVICES as u64) as usize
     }
 
@@ -163,15 +158,25 @@ impl Proxy {
              limit (`ulimit -n`, or `LimitNOFILE`) to {}",
             self.descriptors,
             self.room(),
-            devices as u64 * self.descriptors_per_device() + SPARE_DESCRIPTORS
+            descriptors_needed(&self.station.platform.config, devices)
         );
         Ok(())
     }
 }
 
+/// By a proxy with so many devices.
+pub fn descriptors_needed(config: &MinionConfig, devices: usize) -> u64 {
+    devices as u64 * descriptors_per_device(config) + SPARE_DESCRIPTORS
+}
+
+/// Its lock, two for an SSH session with the device, and two connections to each master.
+fn descriptors_per_device(config: &MinionConfig) -> u64 {
+    3 + 2 * config.masters.entries().len() as u64
+}
+
 fn start_device(station: &Station, id: &MinionId) -> Result<Agent> {
     let config = &station.platform.config;
-    let state = config.common.folders.state.join("devices").join(id.as_str());
+    let state = config.device_state(id);
     let subject = Subject {
         id: id.clone(),
         grains: Grains::of_proxied_device(id, config, &state)?,

@@ -31,7 +31,7 @@ fn release() -> Map {
     map! {
         "brineversion" => brine_protocol::RELEASE,
         // The Salt and the Python whose behaviour Brine follows, since formulas branch on these.
-        "saltversion" => "3008.4",
+        "saltversion" => crate::SALT_VERSION,
         "saltversioninfo" => vec![3008, 4],
     "pythonversion" => vec![Value::from(3), 11.into(), 0.into(), "final".into(), 0.into()],
     }

@@ -1,5 +1,6 @@
 //! The way to one master: requests that outlive any one session. It needs no runtime.
 
+mod probe;
 mod publications;
 mod retry;
 mod route;
@@ -13,6 +14,7 @@ use brine_protocol::link::{FromMinion, MAX_OPEN_REQUESTS, Request, Response};
 use futures::future::BoxFuture;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
+pub use probe::Reach;
 pub use publications::Publications;
 pub use retry::Retry;
 pub use route::Route;

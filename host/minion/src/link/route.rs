@@ -26,6 +26,15 @@ pub struct Route {
     pub salt_pki: Option<PathBuf>,
 }
 
+/// Why a master's key may be trusted.
+#[derive(PartialEq)]
+pub(super) enum Acquaintance {
+    Pinned,
+    New,
+    /// If the Salt master that this machine knew vouches for it.
+    Heir,
+}
+
 impl Route {
     pub fn all_of(config: &MinionConfig) -> Vec<Self> {
         let route = |MasterEntry { address, finger }: &MasterEntry| Self {
@@ -59,9 +68,12 @@ impl Route {
         Err(failure)
     }
 
-    /// `master_finger` decides; without it, the key that was met first. False if that was a Salt
-    /// master's, which has yet to vouch for this one.
-    pub(super) fn vet(&self, key: PublicKey, salt: Option<&SaltKeys>) -> Result<bool> {
+    /// `master_finger` decides; without it, the key that was met first. Changes nothing.
+    pub(super) fn recognise(
+        &self,
+        key: PublicKey,
+        salt: Option<&SaltKeys>,
+    ) -> Result<Acquaintance> {
         let (shown, file) = (key.fingerprint(), &self.pin_file);
         let is_salts = |finger: &_| salt.is_some_and(|salt| salt.master.fingerprint() == *finger);
         let finger = self.finger.filter(|finger| !is_salts(finger));
@@ -69,18 +81,26 @@ impl Route {
             finger.is_none_or(|expected| shown == expected),
             "its key has the fingerprint {shown}, which is not `master_finger`"
         );
-        match PublicKey::load(file) {
-            Ok(pinned) if pinned == key => {}
-            _ if finger.is_some() => self.pin(key)?,
+        Ok(match PublicKey::load(file) {
+            Ok(pinned) if pinned == key => Acquaintance::Pinned,
+            _ if finger.is_some() => Acquaintance::New,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-            Err(_) if salt.is_some() => return Ok(false),
-            Err(_) => self.pin(key)?,
+            Err(_) if salt.is_some() => Acquaintance::Heir,
+            Err(_) => Acquaintance::New,
             Ok(_) => bail!(
                 "its key has changed to {shown}; if that is expected, delete {}",
                 file.display()
             ),
+        })
+    }
+
+    /// Keeps to this key from now on. False if a Salt master has yet to vouch for it.
+    pub(super) fn vet(&self, key: PublicKey, salt: Option<&SaltKeys>) -> Result<bool> {
+        match self.recognise(key, salt)? {
+            Acquaintance::Pinned => Ok(true),
+            Acquaintance::New => self.pin(key).map(|()| true),
+            Acquaintance::Heir => Ok(false),
         }
-        Ok(true)
     }
 
     pub(super) fn vet_heir(&self, key: PublicKey, salt: &SaltKeys, signature: &[u8]) -> Result<()> {

@@ -116,7 +116,7 @@ impl Session {
         matches!(timeout(CONNECT_TIME, TcpStream::connect(address)).await, Ok(Ok(_)))
     }
 
-    fn publish_address(&self, route: &Route) -> SocketAddr {
+    pub(super) fn publish_address(&self, route: &Route) -> SocketAddr {
         SocketAddr::new(self.address.ip(), route.publish_port.unwrap_or(self.welcome.publish_port))
     }
 

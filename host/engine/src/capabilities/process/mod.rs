@@ -3,6 +3,7 @@
 
 mod detached;
 mod launch;
+pub mod parting;
 mod running;
 
 use std::path::Path;

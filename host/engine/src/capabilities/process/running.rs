@@ -6,11 +6,11 @@ use std::pin::pin;
 use std::time::Duration;
 
 use nix::unistd::Pid;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe::Receiver;
+use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
 use tokio::sync::Semaphore;
 
+use super::parting::{OutputPipe, are_programs_released};
 use crate::bindings::brine::process::process::{Command, Output};
 use crate::cancel::Cancellation;
 use crate::memory::megabytes;
@@ -37,8 +37,7 @@ struct Leader {
 
 #[derive(Default)]
 struct Capture {
-    /// `None` once it has ended.
-    pipe: Option<Receiver>,
+    pipe: OutputPipe,
     bytes: Vec<u8>,
 }
 
@@ -131,7 +130,7 @@ impl Leader {
 
 impl Drop for Leader {
     fn drop(&mut self) {
-        if let Some(mut child) = self.child.take() {
+        if let Some(mut child) = self.child.take().filter(|_| !are_programs_released()) {
             self.cancellation.kill_process_group();
             child.start_kill().ok();
             tokio::spawn(async move { child.wait().await });
@@ -141,18 +140,14 @@ impl Drop for Leader {
 
 impl Capture {
     fn new() -> io::Result<(Self, io::PipeWriter)> {
-        let (reader, writer) = io::pipe()?;
-        let pipe = Some(Receiver::from_owned_fd(reader.into())?);
-        let bytes = Vec::new();
-        Ok((Self { pipe, bytes }, writer))
+        let (pipe, writer) = OutputPipe::new()?;
+        Ok((Self { pipe, bytes: Vec::new() }, writer))
     }
 
     async fn fill(&mut self, limit_mb: u32) -> io::Result<()> {
-        while let Some(pipe) = &mut self.pipe {
+        while self.pipe.is_open() {
             self.bytes.reserve(READ_BYTES);
-            if pipe.read_buf(&mut self.bytes).await? == 0 {
-                self.pipe = None;
-            }
+            self.pipe.read_into(&mut self.bytes).await?;
             if self.bytes.len() > megabytes(limit_mb) {
                 let problem =
                     format!("its output is larger than {limit_mb} MB (limit `output_mb`)");
@@ -164,13 +159,15 @@ impl Capture {
 
     fn into_bytes(self) -> Vec<u8> {
         static LINGERING: Semaphore = Semaphore::const_new(MAX_LINGERING_PIPES);
-        if let Some(mut pipe) = self.pipe
+        let mut pipe = self.pipe;
+        if pipe.is_open()
             && let Ok(slot) = LINGERING.try_acquire()
         {
             tokio::spawn(async move {
                 let _slot = slot;
-                let mut discarded = vec![0; READ_BYTES];
-                while let Ok(1..) = pipe.read(&mut discarded).await {
+                let mut discarded = Vec::with_capacity(READ_BYTES);
+                while pipe.read_into(&mut discarded).await.is_ok() && pipe.is_open() {
+                    discarded.clear();
                     // This is the host's own thread, which a flood must not keep busy.
                     tokio::time::sleep(Duration::from_millis(1)).await;
                 }

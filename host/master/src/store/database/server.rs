@@ -82,6 +82,10 @@ impl Server {
             .map_err(|_| silent())??)
     }
 
+    pub async fn reach(&self) -> Result<()> {
+        self.connect().await.map(drop)
+    }
+
     /// Wakes `heard` whenever another master has logged a change, as far as that is noticed.
     pub async fn listen(&self, heard: &Notify) {
         loop {

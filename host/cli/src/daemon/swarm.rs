@@ -8,8 +8,8 @@ use brine_minion::Swarm;
 use clap::Parser;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use crate::daemon::{self, stop_signal};
-use crate::program::Invocation;
+use super::{DaemonOptions, stop_signal};
+use crate::invocation::Invocation;
 
 /// For jobs and the caches.
 const SPARE_DESCRIPTORS: u64 = 256;
@@ -17,8 +17,7 @@ const SPARE_DESCRIPTORS: u64 = 256;
 /// Be many minions of this machine, to put a master under load. Each runs every job for real
 #[derive(Parser)]
 #[command(after_help = "Example: brine swarm -c etc --count 1000")]
-#[group(skip)]
-struct Arguments {
+pub struct Arguments {
     /// How many
     #[arg(long)]
     count: u32,
@@ -26,7 +25,7 @@ struct Arguments {
     #[arg(long, default_value = "swarm")]
     prefix: String,
     #[command(flatten)]
-    daemon: daemon::Arguments,
+    daemon: DaemonOptions,
 }
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
@@ -44,7 +43,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         setrlimit(Resource::RLIMIT_NOFILE, limit, limit)?;
         let ids = (1..=count).map(|number| format!("{prefix}{number}").parse());
         let (ids, common) = (ids.collect::<Result<_, _>>()?, config.common.clone());
-        daemon.config.log.start_for_daemon(&common, daemon.detached)?;
+        daemon.start_log(&common)?;
         crate::block_on(async {
             let stop = stop_signal()?;
             let _swarm = Swarm::start(config, ids).await?;

@@ -1,7 +1,6 @@
 //! `event_return`: the master keeps the queue, and this runs the returners that empty it.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -52,7 +51,7 @@ impl MasterHost {
         let engine = Engine::new(Settings {
             cache_dir: config.folders.cache.join("compiled"),
             cache_limit_bytes: COMPILED_CACHE_BYTES,
-            compiler: ["/proc/self/exe", brine_minion::COMPILE_COMMAND].map(OsString::from).into(),
+            compiler: brine_minion::own_compiler(),
         })?;
         let options = Arc::new(config.options.clone().into());
         Ok(Self { id, options, engine, master, loaded: Shared::default() })

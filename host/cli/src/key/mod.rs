@@ -1,27 +1,27 @@
 //! `brine key`: Salt's `salt-key`. It works whether or not the master is running.
 
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::time::Duration;
+mod import;
+mod keys;
 
-use anyhow::{Context, Result, bail};
-use brine_classic::Imported;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
 use brine_config::MasterConfig;
-use brine_master::OfflineKeys;
 use brine_model::MinionId;
 use brine_output::Outputter;
 use brine_protocol::MinionKey;
 use brine_protocol::operator::KeyState::{Accepted, Denied, Rejected, Unaccepted};
-use brine_protocol::operator::{ChangeKeys, Key, KeyAction, KeyState, ListKeys};
+use brine_protocol::operator::{Key, KeyAction, KeyState};
 use brine_value::{Map, Value, glob, map};
 use brine_wire::Identity;
 use clap::{Parser, Subcommand};
-use nix::unistd::{User, geteuid};
 
-use crate::client::Client;
+use crate::invocation::Invocation;
 use crate::options::ConfigOptions;
-use crate::program::Invocation;
-use crate::terminal::{OutputOptions, Printer, complain, confirm, say};
+use crate::terminal::{OutputOptions, Printer, confirm, say};
+use import::import;
+use keys::Keys;
 
 /// Each state's name in Salt's data, and the start of its words after `-l`.
 const STATES: [(KeyState, &str, &[&str]); 4] = [
@@ -35,7 +35,7 @@ const STATES: [(KeyState, &str, &[&str]); 4] = [
 #[derive(Parser)]
 #[command(after_help = "Example: brine key -a 'web*'")]
 #[command(mut_arg("log_level", |level| level.short(None)))]
-struct Arguments {
+pub struct Arguments {
     /// List accepted, unaccepted, rejected, denied, classic or all keys
     #[arg(short, long, value_name = "STATE", group = "action")]
     list: Option<String>,
@@ -115,11 +115,6 @@ enum Command {
     },
 }
 
-enum Keys {
-    Live(Client),
-    Offline(Box<OfflineKeys>),
-}
-
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let arguments: Arguments = invocation.parse();
     if let Some(id) = &arguments.gen_keys {
@@ -137,27 +132,6 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
     let marks_classic = printer.outputter == Outputter::Key && !invocation.has_salts_name();
     crate::block_on(arguments.run(&config, &printer, marks_classic))?;
     Ok(ExitCode::SUCCESS)
-}
-
-async fn import(pki: &Path, config: &MasterConfig) -> Result<ExitCode> {
-    let held = OfflineKeys::open(config).await?.context("the master is running; stop it first")?;
-    let Imported { master, keys, problems } =
-        brine_classic::import(pki, config, &held, &user()?).await?;
-    let [accepted, unaccepted, rejected] = [Accepted, Unaccepted, Rejected]
-        .map(|state| keys.iter().filter(|key| key.state == state).count());
-    say(format_args!("Imported the master's key, {master}"));
-    say(format_args!(
-        "Imported {accepted} accepted, {unaccepted} unaccepted and {rejected} rejected keys"
-    ));
-    if !config.classic_minions {
-        say("Those minions can join once the master's config has `classic_minions: True`");
-    }
-    problems.iter().for_each(|problem| complain(format_args!("Left out {problem}")));
-    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn user() -> Result<String> {
-    Ok(User::from_uid(geteuid())?.map_or_else(|| geteuid().to_string(), |user| user.name))
 }
 
 impl Arguments {
@@ -292,39 +266,4 @@ fn by_state(keys: &[Key], describe: impl Fn(&[&Key]) -> Value) -> Map {
         (!keys.is_empty()).then(|| ((*name).into(), describe(&keys)))
     };
     STATES.iter().filter_map(group).collect()
-}
-
-impl Keys {
-    async fn open(config: &MasterConfig) -> Result<Self> {
-        // A master that is starting has its database before it has its socket.
-        for _ in 0..200 {
-            if let Some(client) = Client::try_connect(&config.operator_socket()).await? {
-                return Ok(Self::Live(client));
-            }
-            if let Some(keys) =
-                OfflineKeys::open(config).await.context("cannot read the master's keys")?
-            {
-                return Ok(Self::Offline(keys.into()));
-            }
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-        bail!(
-            "a master has the database, but does not listen on {}",
-            config.operator_socket().display()
-        )
-    }
-
-    async fn list(self) -> Result<Vec<Key>> {
-        match self {
-            Self::Live(mut client) => client.all(ListKeys {}).await,
-            Self::Offline(keys) => keys.list().await,
-        }
-    }
-
-    async fn change(self, action: KeyAction, keys: Vec<Key>) -> Result<Vec<Key>> {
-        match self {
-            Self::Live(mut client) => client.all(ChangeKeys { action, keys }).await,
-            Self::Offline(offline) => offline.change(action, keys, &user()?).await,
-        }
-    }
 }

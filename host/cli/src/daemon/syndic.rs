@@ -23,8 +23,8 @@ const MAX_WAITING_TASKS: usize = 256;
 const MAX_OPEN_QUESTIONS: usize = 256;
 
 pub struct Syndic {
-    id: MinionId,
-    route: Route,
+    pub id: MinionId,
+    pub route: Route,
     retry: Retry,
 }
 

@@ -1,7 +1,5 @@
 //! `brine proxy`: Salt's `salt-proxy`, for any number of devices.
 
-use std::collections::BTreeSet;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -9,22 +7,20 @@ use brine_config::ProxyConfig;
 use brine_minion::Proxy;
 use brine_model::MinionId;
 use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::daemon::{self, stop_signal};
-use crate::program::Invocation;
+use super::{DaemonOptions, report_reload, stop_signal};
+use crate::invocation::Invocation;
 
-/// Be a minion for each device, until SIGTERM or SIGINT; SIGHUP reads the list of devices again
+/// Be a minion for each device, until SIGTERM or SIGINT; SIGHUP opens the log and reads the list of devices again
 #[derive(Parser)]
 #[command(after_help = "Example: brine proxy --proxyid leaf1 --proxyid leaf2 -d")]
-#[group(skip)]
-struct Arguments {
+pub struct Arguments {
     /// Serve this device, in place of those in the config; may be repeated
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     proxyid: Vec<MinionId>,
     #[command(flatten)]
-    daemon: daemon::Arguments,
+    daemon: DaemonOptions,
 }
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
@@ -43,17 +39,22 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         if let Some(first) = proxyid.first().filter(|_| !common.options.contains_key("pidfile")) {
             common.folders.pid_file.set_file_name(format!("proxy-{first}.pid"));
         }
-        daemon.config.log.start_for_daemon(&common, daemon.detached)?;
+        daemon.start_log(&common)?;
         crate::run_on(tokio::runtime::Builder::new_multi_thread(), async {
-            let (stop, mut hangups) = (stop_signal()?, signal(SignalKind::hangup())?);
+            let (stop, mut hangups) = (stop_signal()?, daemon.hangups(&common)?);
             let devices = watch::Sender::new(devices);
             let proxy = Proxy::start(config, devices.subscribe()).await?;
             let _pid_file = daemon.announce_start(&common)?;
             let reread = async {
-                while hangups.recv().await.is_some() {
+                loop {
+                    let load = || ProxyConfig::load(&folder);
+                    let new = hangups.next(load, |config| &config.minion.common).await;
+                    let mut waiting = new.minion.common.changes_since(&common);
                     if proxyid.is_empty() {
-                        read_again(&folder, &devices);
+                        waiting.retain(|name| name != "id" && name != "proxy");
+                        devices.send_replace(new.devices);
                     }
+                    report_reload(&new.minion.common, waiting);
                 }
             };
             tokio::select! {
@@ -63,11 +64,4 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
             Ok(())
         })
     })
-}
-
-fn read_again(folder: &Path, devices: &watch::Sender<BTreeSet<MinionId>>) {
-    match ProxyConfig::load(folder) {
-        Ok(config) => _ = devices.send_replace(config.devices),
-        Err(error) => tracing::error!("The devices stay as they are: {error}"),
-    }
 }
