@@ -42,7 +42,7 @@ fn keys_and_stores_are_private_under_an_open_umask() {
     for line in [
         "web1 cp.cache_file salt://secret",
         "leaf test.ping",
-        "sproxy spine test.ping --cache-grains",
+        "sproxy spine test.ping",
         "run backup kept/backup",
         "key --gen-keys web2 --gen-keys-dir kept",
         "module keygen kept/publisher",

@@ -48,11 +48,12 @@ launcher=$!
 
 inside() { nsenter --all --target "$(pgrep --parent $launcher)" "$@"; }
 eventually() {
-    for _ in $(seq 1200); do "$@" && return; sleep 0.1; done 2>/dev/null
+    for _ in $(seq 240); do "$@" && return; sleep 0.5; done &>/dev/null
     "$@"
 }
 minion_pid() { inside systemctl show --value -p MainPID brine-minion; }
 is_replaced() { [[ $(minion_pid) != @(0|$1) ]]; }
+is_pending() { inside salt-key -l unaccepted | grep web1; }
 answers() { inside salt web1 test.ping; }
 
 eventually inside systemctl is-system-running
@@ -60,7 +61,8 @@ echo 'log_file: /var/log/brine/master' >/etc/brine/master.d/test.conf
 printf '%s\n' 'id: web1' 'master: 127.0.0.1' 'module_prefetch: False' >/etc/brine/minion.d/test.conf
 inside systemctl enable --now brine-master brine-minion
 inside service salt-master status | grep 'Brine master'
-eventually inside salt-key -y -a web1
+eventually is_pending
+inside salt-key -y -a web1
 eventually answers
 inside brine doctor | grep 'Failures: 0. Warnings: 0.'
 

@@ -81,7 +81,7 @@ impl LogOptions {
 
 fn append_to(path: &Path) -> Result<File> {
     let open = || {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
+        path.parent().map(brine_model::private::create_visible_dir).transpose()?;
         File::options().create(true).append(true).mode(0o640).open(path)
     };
     open().with_context(|| format!("cannot write the log file {}", path.display()))

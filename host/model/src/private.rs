@@ -11,10 +11,15 @@ use tempfile::NamedTempFile;
 /// Files that are still being written start with this; a crash may leave some behind.
 pub const PARTIAL_PREFIX: &str = ".partial";
 
-/// Missing parents get the usual mode, since others' folders may live there too.
+/// Anyone may look into it and its missing parents, and nobody else may write, whatever the umask.
+pub fn create_visible_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o755).create(path)
+}
+
+/// Missing parents are visible, since others' folders may live there too.
 pub fn create_dir(path: &Path) -> io::Result<()> {
     let create = || {
-        std::fs::create_dir_all(folder_of(path))?;
+        create_visible_dir(folder_of(path))?;
         DirBuilder::new().recursive(true).mode(0o700).create(path)
     };
     create().map_err(naming(path))

@@ -10,7 +10,8 @@ pub mod syndic;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -90,8 +91,10 @@ impl DaemonOptions {
             .or_else(|| self.detached.then(|| config.folders.pid_file.clone()));
         if let Some(path) = &path {
             let write = || {
-                path.parent().map(fs::create_dir_all).transpose()?;
-                fs::write(path, format!("{}\n", std::process::id()))
+                path.parent().map(brine_model::private::create_visible_dir).transpose()?;
+                let file =
+                    File::options().write(true).create(true).truncate(true).mode(0o644).open(path);
+                writeln!(file?, "{}", std::process::id())
             };
             write().with_context(|| format!("cannot write the pid file {}", path.display()))?;
         }

@@ -62,7 +62,7 @@ impl Socket {
         let (folder, path) = (&config.common.folders.sockets, config.operator_socket());
         let bind = || {
             // The socket's own mode is what keeps others out.
-            fs::create_dir_all(folder)?;
+            brine_model::private::create_visible_dir(folder)?;
             let _ = fs::remove_file(&path);
             let short = SocketPath::new(&path)?;
             let listener = UnixListener::bind(&short)?;

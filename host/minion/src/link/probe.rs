@@ -6,6 +6,7 @@ use anyhow::{Error, anyhow};
 use brine_model::MinionId;
 use brine_protocol::link::{Hello, Role};
 use brine_wire::{Identity, PublicKey};
+use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::route::Acquaintance;
@@ -56,9 +57,18 @@ impl Route {
         }
     }
 
+    async fn is_open(&self) -> bool {
+        let connecting = TcpStream::connect((&*self.address.host, self.address.port));
+        matches!(timeout(CONNECT_TIME, connecting).await, Ok(Ok(_)))
+    }
+
     /// Breaks the handshake off before the master learns who is asking.
     async fn shown_key(&self, id: &MinionId) -> Result<PublicKey, Reach> {
-        let (dealer, _) = self.dial().await.map_err(Reach::Unreachable)?;
+        let (dealer, _) = match self.dial().await {
+            Ok(dialled) => dialled,
+            Err(_) if self.is_open().await => return Err(Reach::NoBrineMaster),
+            Err(error) => return Err(Reach::Unreachable(error)),
+        };
         let (nobody, mut shown) = (Identity::generate(), None);
         let look = |key| {
             shown = Some(key);
