@@ -2,6 +2,7 @@
 
 mod doctor;
 mod help;
+mod limits;
 mod metrics;
 mod privacy;
 mod signals;

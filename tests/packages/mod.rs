@@ -26,7 +26,7 @@ fn the_packages_install_beside_salt_run_the_demo_and_serve_under_systemd() {
             .contains("conflicts with salt-common")
     );
     assert!(sh("cd / && /usr/bin/brine demo").contains("The fleet is stopped"));
-    assert!(sh("man brine-module-push").contains("--stage"));
+    assert!(sh("man brine-module-push").contains("EXAMPLE\n       brine module push"));
     assert!(sh("man brine-minion").contains("SIGHUP"));
     let complete =
         "source /usr/share/bash-completion/completions/brine; COMP_WORDS=(brine module ro)

@@ -16,6 +16,7 @@ fn captures(pattern: &str, text: &str) -> Vec<String> {
 fn the_references_are_up_to_date() {
     for page in ["commands", "functions"] {
         let written = Fleet::new().brine(&["manual", page]).ok().stdout;
+        assert!(!written.contains("|  |"), "something in {page} has no help");
         let is_current = written == read(format!("docs/{page}.md"));
         assert!(is_current, "run: cargo run -- manual {page} > docs/{page}.md");
     }

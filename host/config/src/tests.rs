@@ -53,6 +53,7 @@ fn a_mistake_among_masters_or_devices_is_named() {
         ("master: a, b", "write several as [a, b]"),
         ("master: [a, 'a:4506']", "a (port 4506) is listed twice"),
         ("master: []", "list from 1 to 16 masters"),
+        ("master: [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q]", "from 1 to 16 masters"),
         ("master: [a, b]\nmaster_finger: [x]", "one for each of the 2 masters"),
         ("master_type: func", "supports `str` and `failover`"),
         ("proxy: {ids: a}", "proxy: ids: expected a list, found a string"),

@@ -39,7 +39,9 @@ brine-minion has a unit:
 
         [Service]
         ExecStart={{ program | json }} -c {{ folder | json }}
+        ExecReload=/bin/kill -HUP $MAINPID
         KillMode=process
+        OOMPolicy=continue
         Restart=on-failure
 
         [Install]

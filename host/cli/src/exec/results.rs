@@ -17,7 +17,7 @@ use crate::terminal::{Printer, complain};
 pub const RULE: &str = "-------------------------------------------";
 
 #[derive(Args, Default)]
-#[command(next_help_heading = "Output", about = None, long_about = None)]
+#[command(next_help_heading = "Progress and summary", about = None, long_about = None)]
 pub struct Style {
     /// Print all results together, at the end
     #[arg(short = 's', long = "static")]

@@ -11,8 +11,8 @@ const HEADING: &str = "# Functions
 `brine manual functions` writes this page from the bundled modules' manifests. `brine web1 sys.doc pkg.install` prints a
 function's whole help, and `brine module show pkg` a module's exact requests.
 
-A *state* function is one for state files. A *read-only* one changes nothing, and skips the minion's journal. A *sensitive*
-result goes to the waiting caller, and is stored nowhere.
+A *state* function is one for state files, which leave `_states` out of a module's name. A *read-only* one changes nothing, and
+skips the minion's journal. A *sensitive* result goes to the waiting caller, and is stored nowhere.
 ";
 
 const KINDS: [(Kind, &str); 3] = [
@@ -56,6 +56,9 @@ fn row(function: &Function) -> String {
     ];
     let flags: String =
         flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| format!(" *{flag}*")).collect();
+    let mut function = function.clone();
+    // The runner of states passes this one.
+    function.parameters.retain(|parameter| !(function.state && parameter.name == "run"));
     format!("| `{}` | {}{flags} |\n", cell(&function.to_string()), summary(&function.help))
 }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod functions;
+mod man;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,7 @@ use clap::{Command, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::invocation::{Invocation, with_versions};
-use crate::programs::{EXAMPLE, MINION, PROGRAMS, Program};
+use crate::programs::{EXAMPLE, PROGRAMS, Program};
 use crate::terminal::say;
 
 /// Write the references, man pages and shell completions
@@ -38,7 +39,10 @@ enum Part {
     },
     /// Print a shell's completions for `brine`
     #[command(after_help = "Example: brine manual completions bash > /etc/bash_completion.d/brine")]
-    Completions { shell: Shell },
+    Completions {
+        /// Which shell
+        shell: Shell,
+    },
 }
 
 pub fn main(invocation: &Invocation) -> Result<ExitCode> {
@@ -46,13 +50,7 @@ pub fn main(invocation: &Invocation) -> Result<ExitCode> {
         Part::Commands => say(commands::reference(whole()).trim_end()),
         Part::Functions => say(functions::reference()?.trim_end()),
         Part::Man { dir } => {
-            let write = || {
-                std::fs::create_dir_all(&dir)?;
-                clap_mangen::generate_to(whole(), &dir)?;
-                // The page of `brine minion` has this name too, and the thin program's is wanted.
-                clap_mangen::generate_to(command_of(&MINION).name("brine-minion"), &dir)
-            };
-            write().with_context(|| format!("cannot write to {}", dir.display()))?;
+            man::write_pages(&dir).with_context(|| format!("cannot write to {}", dir.display()))?;
         }
         Part::Completions { shell } => {
             // Not straight to stdout, where a closed pipe would make it panic.

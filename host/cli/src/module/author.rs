@@ -24,6 +24,7 @@ pub enum Verb {
     /// Start a project in a new folder
     #[command(after_help = "Example: brine module new backup --lang python")]
     New {
+        /// The module's name, and the folder's
         name: String,
         /// execution, driver or returner
         #[arg(long, default_value = "execution")]
@@ -65,7 +66,10 @@ pub enum Verb {
     },
     /// Make a publisher's key: FILE, which stays secret, and FILE.pub
     #[command(after_help = "Example: brine module keygen publisher.key")]
-    Keygen { file: PathBuf },
+    Keygen {
+        /// Where to put the secret key
+        file: PathBuf,
+    },
     /// Sign a built module, into NAME.wasm.sig
     #[command(after_help = "Example: brine module sign --key publisher.key")]
     Sign {

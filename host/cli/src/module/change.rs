@@ -31,7 +31,10 @@ pub enum Verb {
     },
     /// End a rollout; without one, go back to the release before
     #[command(after_help = "Example: brine module rollback backup")]
-    Rollback { name: ModuleName },
+    Rollback {
+        /// Which module
+        name: ModuleName,
+    },
     /// Forbid a release or a publisher for good
     #[command(after_help = "Example: brine module revoke backup@0.2.0")]
     Revoke {
@@ -52,6 +55,7 @@ pub enum Verb {
         after_help = "Example: brine module grant backup --only write:/srv/backup --target 'db*'"
     )]
     Grant {
+        /// Which module
         name: ModuleName,
         /// Rules to add, such as read:/srv or net:https://example.com
         #[arg(required_unless_present_any = ["none", "reset"])]
@@ -74,7 +78,9 @@ pub enum Verb {
     /// Set how much one call of a module may use
     #[command(after_help = "Example: brine module limit backup --memory-mb 512")]
     Limit {
+        /// Which module
         name: ModuleName,
+        /// The memory that it may have
         #[arg(long, value_parser = value_parser!(u32).range(1..=4096))]
         memory_mb: Option<u32>,
         /// Time in the module's own code

@@ -27,7 +27,10 @@ pub enum Verb {
     },
     /// Show who changed what, oldest first
     #[command(after_help = "Example: brine module history backup")]
-    History { name: Option<ModuleName> },
+    History {
+        /// [default: all modules]
+        name: Option<ModuleName>,
+    },
     /// Show which minion has which version
     #[command(after_help = "Example: brine module status backup --target 'web*'")]
     Status {

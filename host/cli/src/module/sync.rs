@@ -18,7 +18,7 @@ use crate::client::Client;
 use crate::terminal::say;
 
 const STREAM: &str = "-";
-const MAX_STREAM_BYTES: u64 = 2 << 30;
+const MAX_STREAM_BYTES: u64 = 1000 << 20;
 
 /// Copy releases, rollouts, grants, limits and revocations from one master to another
 #[derive(Args)]

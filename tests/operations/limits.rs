@@ -1,0 +1,41 @@
+//! The limits that the commands enforce themselves.
+
+use std::collections::BTreeMap;
+
+use serde_bytes::ByteBuf;
+
+use crate::harness::{BRINE, Fleet, kept, run};
+
+#[test]
+fn a_registrys_stream_past_the_limit_is_refused() {
+    let fleet = Fleet::new();
+    let script = r#"head -c 1001M /dev/zero | "$0" module sync --from -"#;
+    run(fleet.command("sh").args(["-c", script, BRINE]), "").exits(1).says("over 1048576000 bytes");
+}
+
+#[test]
+fn a_proxy_refuses_too_many_devices() {
+    let fleet = Fleet::new();
+    fleet.configure_minion("many", "");
+    let ids: Vec<_> = (0..50_000).map(|number| format!("d{number}")).collect();
+    fleet.write(
+        "many/proxy",
+        format!("{}proxy: {{ids: [{}]}}", fleet.read("many/minion"), ids.join(",")),
+    );
+    fleet.brine(&["proxy", "-c", "many"]).exits(1).says("serves 50000 devices at most");
+}
+
+#[test]
+fn sproxy_keeps_no_more_grains_than_the_limit() {
+    let fleet = Fleet::new();
+    let cache = kept("compiled");
+    fleet.configure_master(&format!(
+        "proxy: {{proxytype: dummy}}\ncompiled_cache_dir: {}",
+        cache.display()
+    ));
+    let (file, full) = ("master/var/cache/brine/master/sproxy/grains", 256 << 20);
+    let grains = BTreeMap::from([("other", ByteBuf::from(vec![0; full - 20]))]);
+    fleet.write(file, brine_value::to_msgpack(&grains).unwrap());
+    fleet.brine(&["sproxy", "leaf1", "test.ping"]).ok().says("would pass 268435456 bytes");
+    assert!(fleet.path(file).metadata().unwrap().len() <= full as u64);
+}
