@@ -137,7 +137,7 @@ impl Gateway {
             "pub_ret" => peers::answers(minion, read(body)?).await,
             "minion_runner" => peers::run_runner(minion, read(body)?).await,
             "revoke_auth" => minion.delete_own_key().await.map(done),
-            "_master_opts" => Ok(files::tree_options(&minion).into()),
+            "_master_opts" => Ok(files::tree_options(minion).into()),
             "_file_envs" => Ok(minion.files().environments().into()),
             // The master has neither of these to add, and serves what a link leads to.
             "_master_tops" | "_register_resources" | "_symlink_list" => Ok(Map::new().into()),

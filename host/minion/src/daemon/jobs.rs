@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use brine_model::{BootTime, JobId, Shared};
@@ -28,7 +28,7 @@ const MAX_OPEN_JOBS: usize = 1000;
 const DEADLINE_MARGIN: Duration = Duration::from_secs(60);
 
 pub struct Jobs {
-    pub(super) runtime: Arc<Runtime>,
+    runtime: Arc<Runtime>,
     pub(super) masters: Vec<FarEnd>,
     pub(super) journal: Journal,
     pub(super) returns: Arc<Returns>,
@@ -37,6 +37,8 @@ pub struct Jobs {
     /// Jobs that are open, or could arrive again.
     known: Shared<HashMap<JobId, Known>>,
     tasks: Shared<JoinSet<()>>,
+    /// Jobs from masters that have no outcome yet.
+    unfinished: AtomicUsize,
     stopping: AtomicBool,
 }
 
@@ -63,6 +65,7 @@ impl Jobs {
             returns,
             known: Shared::default(),
             tasks: Shared::default(),
+            unfinished: AtomicUsize::default(),
             stopping: AtomicBool::default(),
         });
         for (id, Entry { stage, remember_for, owed, returners }) in entries {
@@ -89,6 +92,11 @@ impl Jobs {
         let owed = self.owed.borrow();
         let asked = master.map_or(&owed[..], |master| &owed[master..=master]);
         asked.iter().flatten().copied().collect()
+    }
+
+    /// The runtime knows of scheduled jobs, but not of one that is still on its way to the journal.
+    pub fn under_way(&self) -> usize {
+        self.runtime.running.count().max(self.unfinished.load(Ordering::Relaxed))
     }
 
     /// Takes no more jobs, which the masters will send again.
@@ -140,6 +148,7 @@ impl Jobs {
         let (entry, mut case) = self.new_case(id, &[master], (!read_only).then_some(forget_at));
         known.insert(id, entry);
         drop(known);
+        self.unfinished.fetch_add(1, Ordering::Relaxed);
         let jobs = self.clone();
         self.spawn(async move {
             let outcome = match admitted {
@@ -149,6 +158,7 @@ impl Jobs {
                 }
                 Err(reason) => Outcome::because(State::NotDelivered, reason),
             };
+            jobs.unfinished.fetch_sub(1, Ordering::Relaxed);
             case.conclude(Some(Arc::new(outcome))).await;
         });
     }

@@ -63,7 +63,7 @@ impl Workload {
     }
 
     pub fn running(&self) -> usize {
-        self.0.runtime.running.count()
+        self.0.under_way()
     }
 
     pub async fn idle(&self) {
