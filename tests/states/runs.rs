@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Lab, in_order};
+use crate::harness::Fleet;
 
 #[track_caller]
 fn ids(answer: &Value) -> Vec<&str> {
@@ -11,7 +12,7 @@ fn ids(answer: &Value) -> Vec<&str> {
 
 #[test]
 fn top_files_choose_by_target_and_environment() {
-    let fleet = crate::harness::Fleet::new();
+    let fleet = Fleet::new();
     let roots = format!(
         "file_roots: {{base: [{}], dev: [{}]}}",
         fleet.at("master/srv/salt"),

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::result;
 use crate::harness::{Fleet, Salt};
 
 const SAME: &str = "status.version; status.nproc; status.time %Y; status.diskusage /absent; \
@@ -58,7 +59,7 @@ fn compare(calls: &str, view: fn(Value) -> Value) {
 
     let mut differences = String::new();
     for call in &calls {
-        let ours = view(fleet.call(call).ok().json()["local"].take());
+        let ours = view(result(&fleet, call));
         let theirs = view(salt.call(call));
         if ours != theirs {
             differences += &format!("{call:?}\n  Salt:  {theirs}\n  Brine: {ours}\n");
