@@ -1,8 +1,8 @@
 //! `cmd`'s functions, on the host. Only the command itself is ever read by a shell.
 
-use std::time::Duration;
-
-use brine_sdk::{Context, Map, Result, Value, bail, device, ensure, function, map, set_retcode};
+use brine_common::arguments::seconds;
+use brine_common::command_line::{split, variables};
+use brine_sdk::{Context, Map, Result, Value, device, ensure, function, map, set_retcode};
 
 /// Declares a function with the options that all of them share.
 macro_rules! command {
@@ -14,7 +14,7 @@ macro_rules! command {
             stdin: Option<&str>,
             shell: Option<&str>,
             python_shell: Option<bool>,
-            env: Option<Value>,
+            #[default(None)] env: Value,
             timeout: Option<f64>,
             #[default(true)] rstrip: bool,
             #[default(false)] ignore_retcode: bool,
@@ -22,7 +22,7 @@ macro_rules! command {
             _output_loglevel: Option<&str>,
         ) -> Result<$result> {
             let shell = (python_shell != Some(false)).then(|| shell.unwrap_or("/bin/sh"));
-            let line = line(cmd, shell, cwd, env, redirect_stderr)?;
+            let line = line(cmd, shell, cwd, &env, redirect_stderr)?;
             let outcome = execute(&line, stdin.unwrap_or_default(), timeout, rstrip)?;
             if !ignore_retcode {
                 set_retcode(outcome.retcode);
@@ -71,8 +71,8 @@ struct Outcome {
 }
 
 fn execute(line: &str, stdin: &str, timeout: Option<f64>, rstrip: bool) -> Result<Outcome> {
-    let timeout = timeout.map(Duration::try_from_secs_f64).transpose();
-    let output = device::exec(line, stdin.as_bytes(), timeout.context("timeout")?)?;
+    let timeout = timeout.filter(|count| *count != 0.0).map(|count| seconds("timeout", count));
+    let output = device::exec(line, stdin.as_bytes(), timeout.transpose()?)?;
     let text = |bytes: &[u8]| {
         let text = String::from_utf8_lossy(bytes);
         if rstrip { text.trim_end().to_owned() } else { text.into_owned() }
@@ -92,15 +92,15 @@ fn line(
     cmd: &str,
     shell: Option<&str>,
     cwd: Option<&str>,
-    env: Option<Value>,
+    env: &Value,
     merged: bool,
 ) -> Result<String> {
     let mut words = vec!["env".to_owned(), "--".to_owned()];
-    words.extend(variables(env)?);
+    words.extend(variables(env)?.iter().map(|(name, value)| format!("{name}={value}")));
     match shell {
         Some(shell) => words.extend([shell, "-c", cmd].map(str::to_owned)),
         None => {
-            let own = shlex::split(cmd).context("the command has an unclosed quote")?;
+            let own = split(cmd)?;
             ensure!(!own.is_empty(), "the command is empty");
             words.extend(own);
         }
@@ -116,24 +116,14 @@ fn line(
     Ok(shlex::try_join(["/bin/sh", "-c", &script])?)
 }
 
-/// A mapping, or a list of them as in state files.
-fn variables(env: Option<Value>) -> Result<Vec<String>> {
-    let mut variables = Vec::new();
-    match env {
-        None => {}
-        Some(Value::Map(entries)) => {
-            for (name, value) in entries {
-                let name = name.to_string();
-                ensure!(!name.is_empty() && !name.contains('='), "'{name}' cannot name a variable");
-                variables.push(format!("{name}={value}"));
-            }
-        }
-        Some(Value::List(parts)) => {
-            for part in parts {
-                variables.extend(self::variables(Some(part))?);
-            }
-        }
-        Some(other) => bail!("env must be a mapping, not {}", other.kind()),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_and_variables_are_read_as_on_a_minion() {
+        let env = vec![map! { "A" => Value::Null }].into();
+        let script = split(&line("echo #1", None, None, &env, false).unwrap()).unwrap().remove(2);
+        assert_eq!(split(&script).unwrap(), ["exec", "env", "--", "A=", "echo", "#1"]);
     }
-    Ok(variables)
 }

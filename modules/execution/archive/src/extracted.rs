@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use brine_files::checksum::digest;
-use brine_files::path::{Path, child, dirname, normpath};
+use brine_files::path::{Path, child, dirname, lies_in, normpath};
 use brine_files::permissions::{attributes, check_owners, enforce_on_all};
 use brine_files::source::{Request, cache_folder};
 use brine_files::walk::{self, is, probe};
@@ -52,9 +52,8 @@ pub fn extracted(
     ensure!(!is(FileKind::File, &normpath(&name))?, "{name} exists and is not a directory");
     ensure!(!clean || !clean_parent, "Only one of 'clean' and 'clean_parent' can be set to True");
     ensure!(!clean_parent || folder != "/", "Refusing to clean \"/\"");
-    let is_within = |path: &Path| child(&normpath(path), "").starts_with(&folder);
     ensure!(
-        enforce_ownership_on.as_ref().is_none_or(is_within),
+        enforce_ownership_on.as_ref().is_none_or(|path| lies_in(path, &folder)),
         "Value for 'enforce_ownership_on' must be within {folder}"
     );
     if let Some(path) = if_missing

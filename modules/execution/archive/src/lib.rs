@@ -8,6 +8,8 @@ mod zips;
 
 /// Pack and unpack tar, gzip and zip files, with the programs of those names.
 #[brine_sdk::module(requests = [
+    // For globs, and for `extracted`, which alone needs to write.
+    "read:/",
     "write:/",
     "fileserver:*",
     "config:cachedir",
@@ -31,7 +33,7 @@ mod archive {
     use crate::zips;
     pub use crate::zips::{cmd_unzip, cmd_zip, unzip, zip};
 
-    /// Run tar with `options` such as `czf` or `xf`, in the folder `dest` if given, and return its output.
+    /// Run tar with `options` such as `czf` or `xf`, and return its output. It works in `dest`, if given.
     /// `sources` are a list or are parted by commas, and may be globs.
     pub fn tar(
         options: &str,

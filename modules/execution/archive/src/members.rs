@@ -1,5 +1,6 @@
 //! An archive on the minion, and what it would unpack.
 
+use brine_common::command_line;
 use brine_sdk::process::Command;
 use brine_sdk::{Context, Result, Value, bail, ensure};
 
@@ -96,7 +97,7 @@ impl<'a> Archive<'a> {
 
     /// The options may start with letters such as `xzvf`, of which three are Brine's to choose.
     fn tar(&self, action: &str) -> Result<Command> {
-        let mut options = shlex::split(self.options).context("a quote in options is not closed")?;
+        let mut options = command_line::split(self.options).context("options")?;
         let is_letters = |word: &&mut String| {
             word.strip_prefix('-').unwrap_or(word).chars().all(|c| c.is_ascii_alphabetic())
         };

@@ -1,5 +1,6 @@
 //! Running the archivers.
 
+use brine_common::programs;
 use brine_sdk::process::Command;
 use brine_sdk::{Result, ensure, set_retcode};
 
@@ -37,12 +38,7 @@ pub fn report(command: Command) -> Result<Vec<String>> {
 
 /// The program's output. A failure is an error that quotes it.
 pub fn lines(command: Command) -> Result<Vec<String>> {
-    let output = command.run()?;
-    let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    // The zip tools complain on either stream.
-    let complaint = if stderr.trim().is_empty() { &stdout } else { &stderr };
-    ensure!(output.success(), "{} (status {})", complaint.trim(), output.status);
-    Ok(stdout.lines().map(str::to_owned).collect())
+    Ok(programs::text(command.run()?)?.lines().map(str::to_owned).collect())
 }
 
 /// The same file, under a name that is neither an option nor standard input.

@@ -1,9 +1,11 @@
 //! Zip files.
 
+use brine_common::arguments::words;
+use brine_common::command_line;
 use brine_sdk::process::Command;
 use brine_sdk::{Context, Result, Value, bail, ensure, function, time};
 
-use crate::sources::{expand, names};
+use crate::sources::expand;
 use crate::tool::{Caller, as_path, lines, report};
 
 const DEFAULT_TRIM: usize = 100;
@@ -58,7 +60,7 @@ pub fn unzip(
     ensure!(options.is_none(), "only archive.cmd_unzip takes options");
     ensure!(extract_perms, "extract_perms=False is not supported");
     let (caller, limit) = (Caller::new(None, template, runas)?, line_limit(&trim_output)?);
-    let excludes = names(&excludes);
+    let excludes = words(&excludes);
     let (skipped, wanted): (Vec<_>, _) =
         (members(&caller, zip_file)?.into_iter()).partition(|name| excludes.contains(name));
     let skipped: Vec<_> = skipped.iter().map(|name| literal(name)).collect();
@@ -82,10 +84,9 @@ pub fn cmd_unzip(
     #[sensitive] password: Option<&str>,
 ) -> Result<Vec<String>> {
     let (caller, limit) = (Caller::new(None, template, runas)?, line_limit(&trim_output)?);
-    let options =
-        shlex::split(options.unwrap_or_default()).context("a quote in options is not closed")?;
+    let options = command_line::split(options.unwrap_or_default()).context("options")?;
     let unzip = unpacker(&caller, password).args(options).merge_output(true);
-    Ok(trim(extract(unzip, zip_file, dest, &names(&excludes))?, limit))
+    Ok(trim(extract(unzip, zip_file, dest, &words(&excludes))?, limit))
 }
 
 pub fn members(caller: &Caller, archive: &str) -> Result<Vec<String>> {

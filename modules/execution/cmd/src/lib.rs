@@ -1,7 +1,5 @@
 //! The `cmd` module.
 
-#![allow(clippy::too_many_arguments, reason = "the parameters are Salt's")]
-
 #[macro_use]
 mod options;
 mod line;

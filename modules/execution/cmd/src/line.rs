@@ -1,8 +1,9 @@
 //! Running a command line.
 
+use brine_common::command_line::split;
 use brine_sdk::{Map, Result, function, map};
 
-use crate::options::{Launch, Options, split};
+use crate::options::{Launch, Options};
 use crate::outcome::Outcome;
 
 with_options! {

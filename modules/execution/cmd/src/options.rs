@@ -1,7 +1,7 @@
 //! The options that every way of running a program shares.
 
-use std::time::Duration;
-
+use brine_common::arguments::seconds;
+use brine_common::command_line;
 use brine_sdk::calls::Call;
 use brine_sdk::process::Command;
 use brine_sdk::{Context, Map, Result, Value, bail, ensure, grains};
@@ -21,7 +21,7 @@ macro_rules! with_options {
             group: Option<String>,
             shell: Option<String>,
             python_shell: Option<bool>,
-            env: Option<brine_sdk::Value>,
+            #[default(None)] env: brine_sdk::Value,
             #[default(false)] clean_env: bool,
             template: Option<String>,
             #[default(true)] rstrip: bool,
@@ -36,16 +36,16 @@ macro_rules! with_options {
             #[default(false)] bg: bool,
             #[default(false)] raise_err: bool,
             prepend_path: Option<String>,
-            success_retcodes: Option<brine_sdk::Value>,
-            success_stdout: Option<brine_sdk::Value>,
-            success_stderr: Option<brine_sdk::Value>,
+            #[default(None)] success_retcodes: brine_sdk::Value,
+            #[default(None)] success_stdout: brine_sdk::Value,
+            #[default(None)] success_stderr: brine_sdk::Value,
             #[default(false)] stdin_raw_newlines: bool,
             #[sensitive] context: Option<brine_sdk::Map>,
         ) -> $result {
             let judge = $crate::outcome::Judge {
-                success_retcodes: $crate::outcome::codes(success_retcodes)?,
-                success_stdout: $crate::outcome::words(success_stdout),
-                success_stderr: $crate::outcome::words(success_stderr),
+                success_retcodes: $crate::outcome::codes(&success_retcodes)?,
+                success_stdout: brine_common::arguments::words(&success_stdout),
+                success_stderr: brine_common::arguments::words(&success_stderr),
                 rstrip, hide_output, ignore_retcode, raise_err,
             };
             #[allow(unused_mut)]
@@ -64,7 +64,7 @@ pub struct Options {
     pub group: Option<String>,
     pub shell: Option<String>,
     pub python_shell: Option<bool>,
-    pub env: Option<Value>,
+    pub env: Value,
     pub clean_env: bool,
     pub template: Option<String>,
     pub umask: Option<String>,
@@ -167,9 +167,8 @@ impl Options {
             let mask = u32::from_str_radix(text, 8).ok().filter(|mask| *mask <= 0o777);
             command = command.umask(mask.context("the umask must be octal, such as 022")?);
         }
-        if let Some(seconds) = self.timeout.filter(|seconds| *seconds != 0.0) {
-            let limit = Duration::try_from_secs_f64(seconds).ok();
-            command = command.timeout(limit.context("the timeout must be 0 seconds or more")?);
+        if let Some(count) = self.timeout.filter(|count| *count != 0.0) {
+            command = command.timeout(seconds("timeout", count)?);
         }
         Ok(command)
     }
@@ -181,17 +180,7 @@ impl Options {
             let names = LOCALE_VARIABLES.split(' ');
             variables.extend(names.map(|name| (name.to_owned(), "C".to_owned())));
         }
-        let maps = match &self.env {
-            Some(Value::List(maps)) => maps.as_slice(),
-            other => other.as_slice(),
-        };
-        for map in maps {
-            let form = "env must be a mapping, such as env='{NAME: value}', or a list of them";
-            for (name, value) in map.as_map().context(form)? {
-                let text = if value.is_null() { String::new() } else { value.to_string() };
-                variables.push((name.to_string(), text));
-            }
-        }
+        variables.extend(command_line::variables(&self.env)?);
         if let Some(first) = self.prepend_path.as_ref().filter(|path| !path.is_empty()) {
             let rest = match variables.iter().rfind(|(name, _)| name == "PATH") {
                 Some((_, given)) => given.clone(),
@@ -212,14 +201,4 @@ pub fn minion_path() -> String {
 fn grain(name: &str) -> Option<String> {
     let text: Option<String> = grains::get(name).ok().flatten();
     text.filter(|text| !text.is_empty())
-}
-
-/// Splits a line as a shell would, but expands nothing.
-pub fn split(line: &str) -> Result<Vec<String>> {
-    // To `shlex`, a word that starts with # begins a comment; to Salt it is a word. No
-    // argument can hold a NUL, which is therefore free to stand in for it.
-    ensure!(!line.contains('\0'), "a command cannot hold a NUL character");
-    let words = shlex::split(&line.replace('#', "\0"));
-    let words = words.context("a quote is not closed, or a backslash ends the line")?;
-    Ok(words.iter().map(|word| word.replace('\0', "#")).collect())
 }

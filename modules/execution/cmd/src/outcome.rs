@@ -1,5 +1,6 @@
 //! What a program left behind, and whether that counts as success.
 
+use brine_common::arguments::words;
 use brine_sdk::process::Output;
 use brine_sdk::{Context, Map, Result, Value, ensure, map, set_retcode};
 
@@ -72,19 +73,7 @@ impl Judge {
     }
 }
 
-/// A list, or text with commas.
-pub fn words(given: Option<Value>) -> Vec<String> {
-    let mut words: Vec<String> = match given {
-        None => Vec::new(),
-        Some(Value::List(items)) => items.iter().map(Value::to_string).collect(),
-        Some(one) => one.to_string().split(',').map(|word| word.trim().to_owned()).collect(),
-    };
-    // Any output holds the empty text.
-    words.retain(|word| !word.is_empty());
-    words
-}
-
-pub fn codes(given: Option<Value>) -> Result<Vec<i32>> {
+pub fn codes(given: &Value) -> Result<Vec<i32>> {
     let codes: Option<_> = words(given).iter().map(|word| word.parse().ok()).collect();
     codes.context("success_retcodes must be a list of integers")
 }

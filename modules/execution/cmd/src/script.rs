@@ -2,18 +2,21 @@
 
 use std::io::Read;
 
+use brine_common::arguments::texts;
+use brine_common::command_line::split;
 use brine_sdk::calls::Call;
 use brine_sdk::files::{self, Attributes};
 use brine_sdk::{Map, Result, Value, ensure, function, log, random};
 
-use crate::options::{Launch, Options, split};
+use crate::options::{Launch, Options};
 use crate::outcome::Outcome;
 
 /// As much of a `#!` line as Linux reads.
 const MAX_SHEBANG_BYTES: u64 = 256;
 
 with_options! {
-    /// Fetch a script from salt://, http(s):// or a path, run it, and answer as run_all does.
+    /// Fetch a script from salt://, http(s):// or a path, run it, and return its pid, retcode, stdout
+    /// and stderr.
     ///
     ///     brine '*' cmd.script salt://scripts/rotate.sh 'web "last week"'
     #[function]
@@ -49,7 +52,7 @@ with_options! {
 }
 
 with_options! {
-    /// Give source code to an interpreter, and answer as run_all does.
+    /// Give source code to an interpreter, and return its pid, retcode, stdout and stderr.
     #[function]
     pub fn exec_code_all(
         lang: &str, code: &str, cwd: Option<String>, args: Option<Value>,
@@ -77,7 +80,7 @@ fn run_script(
     let fetch = fetch.arg(source).arg(&file.path);
     fetch.keyword("saltenv", options.saltenv.clone()).run::<String>()?;
 
-    let mut words = interpreter(&file.path, options)?;
+    let mut words = interpreter(&file.path)?.unwrap_or_else(|| vec![options.shell()]);
     words.push(file.path.clone());
     words.extend(arguments);
     // A URL may hold a password.
@@ -94,27 +97,22 @@ fn run_code(
 ) -> Result<Outcome> {
     let file = Scratch::new("", &options.render(code)?, options)?;
     let mut words = vec![lang.to_owned(), file.path.clone()];
-    match args {
-        Some(Value::List(items)) => words.extend(items.iter().map(Value::to_string)),
-        one => words.extend(one.iter().map(Value::to_string)),
-    }
+    words.extend(texts(&args.unwrap_or_default()));
     options.run(Launch { label: lang, words, cwd, stdin })
 }
 
-/// The words that go before the script's path. Reading `#!` here lets /tmp be mounted noexec.
-fn interpreter(path: &str, options: &Options) -> Result<Vec<String>> {
+/// The words that go before the script's path, if it says. Reading `#!` here lets /tmp be mounted
+/// noexec.
+fn interpreter(path: &str) -> Result<Option<Vec<String>>> {
     let mut start = Vec::new();
     files::open(path)?.take(MAX_SHEBANG_BYTES).read_to_end(&mut start)?;
     if start.starts_with(b"\x7fELF") {
-        return Ok(Vec::new());
+        return Ok(Some(Vec::new()));
     }
     let start = String::from_utf8_lossy(&start);
     let first_line = start.lines().next().unwrap_or_default();
-    let Some(line) = first_line.trim_start_matches('\u{feff}').strip_prefix("#!") else {
-        return Ok(vec![options.shell()]);
-    };
-    let words = line.trim().splitn(2, [' ', '\t']);
-    Ok(words.map(|word| word.trim().to_owned()).collect())
+    let line = first_line.trim_start_matches('\u{feff}').strip_prefix("#!");
+    Ok(line.map(|line| line.trim().splitn(2, [' ', '\t']).map(|word| word.trim().into()).collect()))
 }
 
 /// With its dot. Some interpreters go by it.
@@ -146,5 +144,20 @@ impl Drop for Scratch {
         if let Err(error) = files::remove(&self.path) {
             log::debug(format!("cannot remove a script: {error}"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn a_long_first_line_is_cut_where_linux_cuts_it() {
+        let script = format!("#!/bin/sh {}\n", "x".repeat(1000));
+        let _host = Host::new(&crate::cmd::MODULE).file("/tmp/script", script);
+        let words = interpreter("/tmp/script").unwrap().unwrap();
+        assert_eq!(words, ["/bin/sh", &"x".repeat(256 - "#!/bin/sh ".len())]);
     }
 }

@@ -73,13 +73,13 @@ with_task! {
 }
 
 with_task! {
-    /// Like run, but only when a watched state has changed.
+    /// Run a command line, but only when a watched state has changed.
     #[function(state, alias = "watch")]
     pub fn wait(), |_task| Ok(Outcome::unchanged(""))
 }
 
 with_task! {
-    /// Like script, but only when a watched state has changed.
+    /// Fetch and run a script, but only when a watched state has changed.
     #[function(state)]
     pub fn wait_script(
         _source: Option<String>,

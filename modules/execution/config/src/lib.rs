@@ -1,7 +1,5 @@
 //! The `config` module. Any result may come from pillar, so all are sensitive.
 
-#![allow(clippy::too_many_arguments, reason = "the parameters are Salt's")]
-
 /// Look a setting up in the minion's configuration, its grains and its pillar.
 #[brine_sdk::module(requests = ["config:*", "grains:*", "pillar:*"])]
 mod config {
@@ -37,7 +35,8 @@ mod config {
         Ok(found.unwrap_or(default))
     }
 
-    /// Like config.get, for a top-level name. With wildcard=True, return all that match a glob.
+    /// Return a top-level setting from the first that has it, in the order of config.get.
+    /// With wildcard=True, return all that match a glob.
     #[function(read_only, sensitive)]
     pub fn option(
         value: &str,
@@ -72,7 +71,8 @@ mod config {
         #[default(false)] omit_pillar: bool,
     ) -> Result<Value> {
         let mut joined = Value::Null;
-        let order = [(omit_opts, SOURCES[0]), (omit_master, SOURCES[3]), (omit_pillar, SOURCES[2])];
+        let order: [(bool, Source); 3] =
+            [(omit_opts, config::all), (omit_master, master), (omit_pillar, pillar::all)];
         for (_, source) in order.into_iter().filter(|(omit, _)| !omit) {
             joined = match (joined, source()?.swap_remove(value)) {
                 (Value::Null, Some(found)) => found,

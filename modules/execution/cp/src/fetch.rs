@@ -1,5 +1,9 @@
 //! Bringing files to the minion.
 
+use std::collections::BTreeSet;
+
+use brine_common::arguments::words;
+use brine_files::path::{basename, dirname};
 use brine_sdk::calls::Call;
 use brine_sdk::files::{self, Attributes};
 use brine_sdk::fileserver::{self, Listing, Source};
@@ -7,7 +11,7 @@ use brine_sdk::value::glob;
 use brine_sdk::{Map, Result, Value, bail, ensure, function};
 
 use crate::origin::{Origin, cache_folder, save};
-use crate::{below, environment, last_step, means_folder};
+use crate::{below, environment, means_folder};
 
 /// Copy a file from the master, and return where it now is. `template` renders both paths.
 ///
@@ -74,9 +78,10 @@ pub fn get_template(
     if let Some(Value::Map(context)) = kwargs.get("context") {
         kwargs.extend(context.clone());
     }
+    let file_name = origin.name();
     let (name, environment) = match origin {
         Origin::Master(source) => (source.path, source.environment),
-        other => (other.name(), environment.as_str()),
+        _ => (file_name.as_str(), environment.as_str()),
     };
     let call = renderer(template, &origin.text()?)?.arg(kwargs).arg(environment);
     let rendered: String = call.keyword("name", name).run()?;
@@ -103,7 +108,7 @@ pub fn get_dir(
     let (path, dest, environment) = (path?, dest?, environment(saltenv)?);
     ensure!(dest.starts_with('/'), "dest must be an absolute path");
     let (folder, listing) = list_folder(&path, &environment)?;
-    let left_out = folder.path.len() - last_step(folder.path).len();
+    let left_out = folder.path.len() - basename(folder.path).len();
     let place = |path: &str| below(&dest, &path[left_out..]);
 
     let mut placed = Vec::new();
@@ -130,11 +135,7 @@ pub fn cache_file(path: &str, saltenv: Option<&str>) -> Result<String> {
 /// Cache several files, given as a list or with commas, and list their paths.
 #[function]
 pub fn cache_files(paths: Value, saltenv: Option<&str>) -> Result<Vec<String>> {
-    let cache = |path: &str| cache_file(path.trim(), saltenv);
-    match paths {
-        Value::List(paths) => paths.iter().map(|path| cache(&path.to_string())).collect(),
-        text => text.to_string().split(',').map(cache).collect(),
-    }
+    words(&paths).iter().map(|path| cache_file(path, saltenv)).collect()
 }
 
 /// Cache the files below a folder on the master, and list their paths. The patterns are globs.
@@ -169,8 +170,8 @@ pub fn cache_master(saltenv: Option<&str>) -> Result<Vec<String>> {
 
 fn destination(dest: &str, origin: Origin) -> Result<String> {
     ensure!(dest.starts_with('/'), "dest must be an absolute path");
-    match means_folder(dest) {
-        true => below(dest, origin.name()),
+    match means_folder(dest)? {
+        true => below(dest, &origin.name()),
         false => Ok(dest.to_owned()),
     }
 }
@@ -198,7 +199,7 @@ fn list_folder<'a>(url: &'a str, environment: &'a str) -> Result<(Source<'a>, Li
 
 fn empty_folders(listing: &Listing) -> impl Iterator<Item = &String> {
     let all = listing.files.iter().chain(&listing.directories);
-    let parents: std::collections::BTreeSet<_> = all.map(|path| crate::parent(path)).collect();
+    let parents: BTreeSet<_> = all.map(|path| dirname(path)).collect();
     listing.directories.iter().filter(move |path| !parents.contains(path.as_str()))
 }
 
@@ -212,4 +213,23 @@ fn render_path(text: &str, engine: Option<&str>, saltenv: Option<&str>) -> Resul
 fn renderer(engine: &str, text: &str) -> Result<Call> {
     ensure!(engine == "jinja", "the template engine must be jinja, not '{engine}'");
     Ok(Call::new("template.render").arg(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_files::whole;
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn text_past_the_limit_is_neither_returned_nor_rendered() {
+        let large = vec![b'a'; whole::MAX_BYTES + 1];
+        let _host = Host::new(&crate::cp::MODULE).served("salt://large", large);
+        let returned = get_file_str("salt://large", None);
+        let rendered = get_template("salt://large", "/out", "jinja", None, false, Map::new());
+        for outcome in [returned, rendered] {
+            assert_eq!(outcome.unwrap_err().to_string(), "large is larger than 32 MiB");
+        }
+    }
 }

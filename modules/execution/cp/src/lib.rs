@@ -5,6 +5,11 @@ mod listing;
 mod origin;
 mod receive;
 
+use brine_files::path::{child, leads_down};
+use brine_files::walk::is;
+use brine_sdk::files::FileKind;
+use brine_sdk::{Result, Value, config, ensure, fileserver};
+
 /// Copy files from the master, and from the web, to a minion.
 #[brine_sdk::module(requests = [
     "fileserver:*",
@@ -24,9 +29,6 @@ mod cp {
     pub use crate::receive::recv_part;
 }
 
-use brine_sdk::files::{self, FileKind};
-use brine_sdk::{Result, Value, config, ensure, fileserver};
-
 /// The environment that was asked for, else the minion's own, else `base`.
 fn environment(saltenv: Option<&str>) -> Result<String> {
     if let Some(given) = saltenv.filter(|name| !name.is_empty()) {
@@ -38,23 +40,10 @@ fn environment(saltenv: Option<&str>) -> Result<String> {
 
 /// `name`, which came from elsewhere, as a path that stays below `folder`.
 fn below(folder: &str, name: &str) -> Result<String> {
-    let is_plain = |step| !matches!(step, "" | "." | "..");
-    ensure!(name.split('/').all(is_plain), "'{name}' is no name for a file below {folder}");
-    Ok(format!("{}/{name}", folder.trim_end_matches('/')))
+    ensure!(leads_down(name), "'{name}' is no name for a file below {folder}");
+    Ok(child(folder, name))
 }
 
-fn means_folder(dest: &str) -> bool {
-    dest.ends_with('/')
-        || files::metadata(dest).is_ok_and(|found| found.kind == FileKind::Directory)
-}
-
-fn parent(path: &str) -> &str {
-    match path.rsplit_once('/') {
-        Some(("", _)) | None => "/",
-        Some((parent, _)) => parent,
-    }
-}
-
-fn last_step(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+fn means_folder(dest: &str) -> Result<bool> {
+    Ok(dest.ends_with('/') || is(FileKind::Directory, dest)?)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use brine_files::permissions;
 use brine_sdk::{Map, Result, Value, bail, files, fileserver, function, map};
 
 use crate::environment;
@@ -52,7 +53,7 @@ pub fn stat_file(path: &str, saltenv: Option<&str>, #[default(true)] octal: bool
         Origin::Web { .. } => bail!("the file must be on the master or the minion"),
     };
     Ok(match octal {
-        true => format!("{:04o}", mode & 0o7777).into(),
+        true => permissions::octal(mode & 0o7777).into(),
         false => (mode | REGULAR_FILE).into(),
     })
 }

@@ -1,16 +1,15 @@
 //! Where a file comes from.
 
-use std::io::{self, BufReader, Read};
+use std::io::Read;
 
+use brine_files::copy::write_from;
+use brine_files::path::{basename, dirname};
+use brine_files::{source, whole};
 use brine_sdk::files::{self, Attributes};
 use brine_sdk::fileserver::Source;
-use brine_sdk::{Context, Result, bail, config, ensure, http};
+use brine_sdk::{Result, bail, ensure, http};
 
-use crate::{below, last_step, parent};
-
-const PIECE_BYTES: usize = 1 << 20;
-/// The largest file to return or render as text.
-const MAX_TEXT_BYTES: u64 = 32 << 20;
+use crate::below;
 
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
@@ -31,8 +30,8 @@ impl<'a> Origin<'a> {
     }
 
     /// Its name in a folder.
-    pub fn name(self) -> &'a str {
-        last_step(self.path())
+    pub fn name(self) -> String {
+        basename(self.path())
     }
 
     /// Without scheme, credentials and query.
@@ -49,10 +48,7 @@ impl<'a> Origin<'a> {
     }
 
     pub fn text(self) -> Result<String> {
-        let (path, mut bytes) = (self.path(), Vec::new());
-        let size = self.open()?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64;
-        ensure!(size <= MAX_TEXT_BYTES, "{path} is larger than {} MB", MAX_TEXT_BYTES >> 20);
-        String::from_utf8(bytes).ok().with_context(|| format!("{path} is not UTF-8 text"))
+        whole::text(self.open()?, self.path())
     }
 
     /// Replaces the file `dest` atomically.
@@ -103,19 +99,14 @@ impl<'a> Origin<'a> {
 
 /// For files that the host does not cache itself.
 pub fn cache_folder(environment: &str) -> Result<String> {
-    let root: String = config::get("cachedir")?.context("the minion has no cachedir")?;
-    let folder = below(&root, "extrn_files")?;
-    files::create_dir_all(&folder, &Attributes::with_mode(0o700))?;
-    below(&folder, environment)
+    below(&source::cache_folder("extrn_files")?, environment)
 }
 
 pub fn save(content: impl Read, dest: &str, makedirs: bool) -> Result<()> {
-    let folder = parent(dest);
+    let folder = &dirname(dest);
     if makedirs {
         files::create_dir_all(folder, &Attributes::default())?;
     }
     ensure!(files::exists(folder)?, "there is no folder {folder}; makedirs=True creates it");
-    let mut writer = files::replace(dest, &Attributes::default())?;
-    io::copy(&mut BufReader::with_capacity(PIECE_BYTES, content), &mut writer)?;
-    writer.commit()
+    write_from(content, dest, &Attributes::default())
 }

@@ -2,16 +2,14 @@
 
 use std::io::Write;
 
+use brine_files::path::{dirname, real};
+use brine_files::permissions::{owners_of, with_mode};
 use brine_sdk::files::{self, Attributes, FileKind, Metadata};
 use brine_sdk::{ErrorKind, Map, Result, Value, bail, ensure, function, map};
 
-use crate::{below, means_folder, parent};
-
-/// As in Linux.
-const MAX_LINKS: usize = 40;
+use crate::{below, means_folder};
 
 /// Receive one piece of a file. `brine cp` calls this, with the pieces in order.
-#[allow(clippy::too_many_arguments)]
 #[function]
 pub fn recv_part(
     dest: &str,
@@ -32,14 +30,15 @@ pub fn recv_part(
         Value::Str(text) => text.into_bytes(),
         other => bail!("data must be bytes, not {}", other.kind()),
     };
-    let in_folder = relative || means_folder(dest);
+    let in_folder = relative || means_folder(dest)?;
     let path = if in_folder { below(dest, name)? } else { dest.to_owned() };
     if in_folder && offset == 0 {
-        files::create_dir_all(parent(&path), &Attributes::default())?;
+        files::create_dir_all(&dirname(&path), &Attributes::default())?;
     }
 
-    let (file, old) = follow_links(&path)?;
-    let partial = below(parent(&file), &format!(".brine-{transfer}.part"))?;
+    // The host judges in the first of these whether the links are safe to follow.
+    let (old, file) = (existing_file(&path)?, real(&path)?);
+    let partial = below(&dirname(&file), &format!(".brine-{transfer}.part"))?;
     let mut outcome = gather(&partial, offset, &data, last);
     if last {
         outcome = outcome.and_then(|()| put_in_place(&partial, &file, old, mode));
@@ -52,27 +51,13 @@ pub fn recv_part(
     Ok(map! { path => true })
 }
 
-/// The file that writing to `path` would change, and what is there now.
-fn follow_links(path: &str) -> Result<(String, Option<Metadata>)> {
-    // The host judges here whether the links are safe to follow.
-    match files::metadata(path) {
-        Ok(found) => ensure!(found.kind == FileKind::File, "{path} exists, and is no regular file"),
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => return Err(error),
-    }
-    let mut file = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        match files::link_metadata(&file) {
-            Ok(found) if found.kind == FileKind::Link => {
-                file = match files::read_link(&file)? {
-                    target if target.starts_with('/') => target,
-                    target => format!("{}/{target}", parent(&file)),
-                };
-            }
-            found => return Ok((file, found.ok())),
-        }
-    }
-    bail!("{path} leads through more than {MAX_LINKS} links")
+fn existing_file(path: &str) -> Result<Option<Metadata>> {
+    let found = match files::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        found => found?,
+    };
+    ensure!(found.kind == FileKind::File, "{path} exists, and is no regular file");
+    Ok(Some(found))
 }
 
 fn gather(partial: &str, offset: u64, data: &[u8], last: bool) -> Result<()> {
@@ -89,11 +74,7 @@ fn gather(partial: &str, offset: u64, data: &[u8], last: bool) -> Result<()> {
 
 fn put_in_place(partial: &str, file: &str, old: Option<Metadata>, mode: u32) -> Result<()> {
     let attributes = match old {
-        Some(old) => Attributes {
-            mode: Some(old.mode),
-            user: Some(old.uid.to_string()),
-            group: Some(old.gid.to_string()),
-        },
+        Some(old) => with_mode(&owners_of(&old), Some(old.mode)),
         None => Attributes::with_mode(mode & 0o7777),
     };
     files::set_link_attributes(partial, &attributes)?;

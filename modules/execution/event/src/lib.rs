@@ -1,7 +1,5 @@
 //! The `event` module.
 
-#![allow(clippy::too_many_arguments, reason = "the parameters are Salt's")]
-
 /// Send events to the master, which stamps them with this minion's id.
 #[brine_sdk::module(requests = ["master:events", "grains:*", "config:saltenv", "config:pillarenv"])]
 mod event {

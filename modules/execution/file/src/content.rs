@@ -2,9 +2,11 @@
 
 use std::io::{Read, Write};
 
-use brine_files::document::{self, Document, Saving};
+use brine_common::arguments::texts;
+use brine_files::document::{Document, Saving, join_lines};
 use brine_files::path::Path;
 use brine_files::walk::probe;
+use brine_files::whole;
 use brine_sdk::{Result, Value, bail, files, function, time};
 
 /// How much of a file's end shows how its lines end.
@@ -13,7 +15,7 @@ const TAIL_BYTES: u64 = 64 << 10;
 /// Return a file's text, or with binary=True its bytes.
 #[function(read_only)]
 pub fn read(path: Path, #[default(false)] binary: bool) -> Result<Value> {
-    let bytes = document::read(&path)?;
+    let bytes = whole::file(&path)?;
     if binary {
         return Ok(Value::Bytes(bytes));
     }
@@ -35,7 +37,7 @@ pub fn seek_read(path: Path, size: u64, offset: u64) -> Result<Value> {
 #[function]
 pub fn write(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) -> Result<String> {
     let lines = all_lines(lines, args);
-    files::write(&path, text_of(&lines))?;
+    files::write(&path, join_lines(&lines))?;
     Ok(format!("Wrote {} lines to \"{path}\"", lines.len()))
 }
 
@@ -45,7 +47,7 @@ pub fn append(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) -
     let lines = all_lines(lines, args);
     let start = files::metadata(&path)?.size.saturating_sub(TAIL_BYTES);
     let tail = read_part(&path, start, TAIL_BYTES)?;
-    let mut text = text_of(&lines);
+    let mut text = join_lines(&lines);
     let is_blank = tail.is_empty() || tail == "\u{feff}".as_bytes();
     if !is_blank && !tail.ends_with(b"\n") && !lines.is_empty() {
         text.insert(0, '\n');
@@ -66,7 +68,7 @@ pub fn prepend(path: Path, #[variadic] lines: Vec<String>, args: Option<Value>) 
     let lines = all_lines(lines, args);
     let document = Document::open_or_blank(&path)?;
     let saving = Saving { backup: "", dry_run: false, show_changes: false };
-    document.save(&path, &(text_of(&lines) + &document.text), &saving)?;
+    document.save(&path, &(join_lines(&lines) + &document.text), &saving)?;
     Ok(format!("Prepended {} lines to \"{path}\"", lines.len()))
 }
 
@@ -85,18 +87,11 @@ fn read_part(path: &str, offset: u64, size: u64) -> Result<Vec<u8>> {
     if offset > 0 {
         reader.seek(offset)?;
     }
-    document::read_within_limit(reader.take(size), path)
+    whole::bytes(reader.take(size), path)
 }
 
 /// `args=` is Salt's way to pass a line that holds `=`.
 fn all_lines(mut lines: Vec<String>, args: Option<Value>) -> Vec<String> {
-    match args {
-        Some(Value::List(more)) => lines.extend(more.iter().map(Value::to_string)),
-        one => lines.extend(one.iter().map(Value::to_string)),
-    }
+    lines.extend(texts(&args.unwrap_or_default()));
     lines
-}
-
-fn text_of(lines: &[String]) -> String {
-    lines.iter().flat_map(|line| [line, "\n"]).collect()
 }

@@ -1,7 +1,7 @@
 //! Unified diffs.
 
 use brine_files::path::Path;
-use brine_files::{diff, document};
+use brine_files::{diff, whole};
 use brine_sdk::calls::Call;
 use brine_sdk::{Result, function};
 
@@ -19,7 +19,7 @@ pub fn get_diff(
         false => Path::try_from(file.to_owned()).map(|path| path.to_string()),
     };
     let paths = [locate(file1)?, locate(file2)?];
-    let (old, new) = (document::read(&paths[0])?, document::read(&paths[1])?);
+    let (old, new) = (whole::file(&paths[0])?, whole::file(&paths[1])?);
     let names = paths.each_ref().map(|path| if show_filenames { path.as_str() } else { "" });
     Ok(match show_changes {
         _ if old == new => String::new(),

@@ -1,8 +1,7 @@
 //! The `file` module.
 
-#![allow(clippy::too_many_arguments, reason = "the parameters are Salt's")]
-
 mod block;
+mod comment;
 mod content;
 mod diff;
 mod find;
@@ -13,6 +12,8 @@ mod path;
 mod pattern;
 mod replace;
 mod search;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod tree;
 
@@ -27,6 +28,7 @@ mod tree;
 ])]
 mod file {
     pub use crate::block::blockreplace;
+    pub use crate::comment::{comment, comment_line, uncomment};
     pub use crate::content::{append, prepend, read, seek_read, touch, write};
     pub use crate::diff::get_diff;
     pub use crate::find::find;
@@ -34,7 +36,7 @@ mod file {
         check_hash, directory_exists, diskusage, file_exists, get_hash, is_blkdev, is_chrdev,
         is_fifo, is_link, lstat, path_exists_glob, readdir, readlink, stats,
     };
-    pub use crate::line::{comment, comment_line, line, uncomment};
+    pub use crate::line::line;
     pub use crate::owners::{
         chgrp, chown, get_gid, get_group, get_mode, get_uid, get_user, gid_to_group, group_to_gid,
         lchown, set_mode, uid_to_user, user_to_uid,

@@ -1,6 +1,5 @@
 //! Editing single lines.
 
-use brine_files::diff;
 use brine_files::document::{Document, Saving};
 use brine_files::path::Path;
 use brine_files::walk::is;
@@ -54,65 +53,6 @@ pub fn line(
     let saving = Saving { backup: &backup, dry_run, show_changes };
     let report = document.save(&path, &document.text_of(&edit.lines), &saving)?;
     Ok(if report.is_truthy() { report } else { false.into() })
-}
-
-/// Put `char` before each line that starts with a regex. Return the diff, or False.
-#[function]
-pub fn comment(
-    path: Path,
-    regex: &str,
-    #[default("#")] char: &str,
-    #[default(".bak")] backup: &str,
-) -> Result<Value> {
-    comment_line(path, regex, char, true, backup)
-}
-
-/// Take `char` from each line where a regex follows it. Return the diff, or False.
-///
-///     brine '*' file.uncomment /etc/sysctl.conf 'net.ipv4.ip_forward'
-#[function]
-pub fn uncomment(
-    path: Path,
-    regex: &str,
-    #[default("#")] char: &str,
-    #[default(".bak")] backup: &str,
-) -> Result<Value> {
-    comment_line(path, regex, char, false, backup)
-}
-
-/// Do what comment does, or with cmnt=False what uncomment does.
-#[function]
-pub fn comment_line(
-    path: Path,
-    regex: &str,
-    #[default("#")] char: &str,
-    #[default(true)] cmnt: bool,
-    #[default(".bak")] backup: &str,
-) -> Result<Value> {
-    let pattern = match cmnt {
-        true => Pattern::new(regex)?,
-        false => Pattern::new(&format!(r"\s*(?:{})", regex.trim_start_matches('^')))?,
-    };
-    let document = Document::open(&path)?;
-    let mut lines = document.lines();
-    let (mut old, mut new) = (String::new(), String::new());
-    for line in &mut lines {
-        let starts = |text: &str| pattern.starts(text.trim_end_matches('\r'));
-        let changed = match line.strip_prefix(char) {
-            _ if cmnt && starts(line)? => format!("{char}{line}"),
-            Some(rest) if !cmnt && starts(rest)? => rest.to_owned(),
-            _ => continue,
-        };
-        old.extend([line, "\n"]);
-        new.extend([&changed, "\n"]);
-        *line = changed;
-    }
-    if old == new {
-        return Ok(false.into());
-    }
-    let saving = Saving { backup, dry_run: false, show_changes: false };
-    document.save(&path, &document.text_of(&lines), &saving)?;
-    Ok(diff::unified(&old, &new, ["", ""]).into())
 }
 
 struct Edit<'a> {

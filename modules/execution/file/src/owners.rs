@@ -1,6 +1,6 @@
 //! Modes, owners, and the accounts behind them.
 
-use brine_files::accounts::Database;
+use brine_accounts::{Account, Group, User};
 use brine_files::path::Path;
 use brine_files::permissions::{attributes, octal};
 use brine_files::walk;
@@ -57,7 +57,7 @@ pub fn chown(path: Path, user: Option<&str>, group: Option<&str>) -> Result<()> 
     }
 }
 
-/// Like chown, but of a link itself.
+/// Set the user and group of a link itself, and not of its target.
 #[function]
 pub fn lchown(path: Path, user: Option<&str>, group: Option<&str>) -> Result<()> {
     files::set_link_attributes(&path, &attributes(user, group, None)?)
@@ -72,25 +72,25 @@ pub fn chgrp(path: Path, group: &str) -> Result<()> {
 /// Return a user's id, or empty text if there is no such user.
 #[function(read_only)]
 pub fn user_to_uid(user: &str) -> Result<Value> {
-    id(Database::Users, user)
+    id::<User>(user)
 }
 
 /// Return a group's id, or empty text if there is no such group.
 #[function(read_only)]
 pub fn group_to_gid(group: &str) -> Result<Value> {
-    id(Database::Groups, group)
+    id::<Group>(group)
 }
 
 /// Return a user's name, or the id if it has none.
 #[function(read_only)]
 pub fn uid_to_user(uid: &str) -> Result<Value> {
-    name(Database::Users, uid)
+    name::<User>(uid)
 }
 
 /// Return a group's name, or the id if it has none.
 #[function(read_only)]
 pub fn gid_to_group(gid: &str) -> Result<Value> {
-    name(Database::Groups, gid)
+    name::<Group>(gid)
 }
 
 pub fn of_file_or_broken_link(path: &str, follow_link: bool) -> Result<Metadata> {
@@ -105,11 +105,11 @@ pub fn group_of(file: &Metadata) -> Value {
     file.group.as_ref().map_or(file.gid.into(), Value::from)
 }
 
-fn id(database: Database, name: &str) -> Result<Value> {
-    Ok(database.id_of(name)?.map_or("".into(), Value::from))
+fn id<A: Account>(name: &str) -> Result<Value> {
+    Ok(A::id_of(name)?.map_or("".into(), Value::from))
 }
 
-fn name(database: Database, key: &str) -> Result<Value> {
-    let found = database.name_of(key)?.map(Value::from);
+fn name<A: Account>(key: &str) -> Result<Value> {
+    let found = A::name_of(key)?.map(Value::from);
     Ok(found.unwrap_or_else(|| key.parse::<u32>().map_or("".into(), Value::from)))
 }

@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use brine_files::document::{self, Document};
+use brine_common::arguments::texts;
+use brine_files::document::Document;
 use brine_files::path::Path;
 use brine_files::walk::{self, is};
+use brine_files::whole;
 use brine_sdk::files::{self, FileKind};
 use brine_sdk::process::Command;
 use brine_sdk::value::glob;
@@ -14,7 +16,7 @@ use crate::pattern::{self, MULTILINE, Pattern};
 
 const PIECE_BYTES: usize = 256 << 10;
 /// A longer line is searched as several.
-const MAX_LINE_BYTES: u64 = 16 << 20;
+pub const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// Report whether a Python regex matches anywhere in a file. `^` and `$` match at each line.
 ///
@@ -32,7 +34,7 @@ pub fn search(
         return Ok(false);
     }
     let flags = pattern::flags(flags)? | if multiline { MULTILINE } else { 0 };
-    let mut document = Document::decode(&document::read(&path)?);
+    let mut document = Document::decode(&whole::file(&path)?);
     if pattern::mentions_carriage_return(pattern) {
         document.expose_line_endings();
     }
@@ -71,10 +73,10 @@ pub fn contains_regex(path: Path, regex: &str, #[default("")] lchar: &str) -> Re
 #[function(read_only)]
 pub fn contains_glob(path: Path, glob_expr: &str) -> Result<bool> {
     Ok(is(FileKind::File, &path)?
-        && glob::matches(glob_expr, &Document::decode(&document::read(&path)?).text))
+        && glob::matches(glob_expr, &Document::decode(&whole::file(&path)?).text))
 }
 
-/// Run grep on a file or a glob, and answer as cmd.run_all does.
+/// Run grep on a file or a glob, and return its pid, retcode, stdout and stderr.
 ///
 ///     brine '*' file.grep /etc/passwd nobody -- -i -B2
 #[function(read_only)]
@@ -112,7 +114,7 @@ pub fn select(
             continue;
         }
         let mut matched = vec![false; names.len()];
-        for pattern in brine_files::texts(patterns) {
+        for pattern in texts(patterns) {
             let regex = pattern.strip_prefix("E@").map(Pattern::new).transpose()?;
             for (name, is_match) in names.iter().zip(&mut matched) {
                 *is_match |= match &regex {

@@ -27,7 +27,7 @@ pub fn copy(
         }
         files::create_dir_all(&path::dirname(dst.trim_end_matches('/')), &Attributes::default())?;
     }
-    copy_entry(&src, &dst, &source, Times::Fresh, 0).map(|()| true)
+    copy_entry(&src, &dst, &source, Times::Fresh).map(|()| true)
 }
 
 /// Rename a file or a folder, within one file system.

@@ -77,7 +77,7 @@ pub fn rmdir(
     })
 }
 
-/// Give the file `src` a second name.
+/// Make `path` a hard link to the file `src`.
 #[function]
 pub fn link(src: Path, path: Path) -> Result<bool> {
     files::hard_link(&src, &path).map(|()| true)

@@ -1,14 +1,15 @@
 //! `file.append`.
 
-use brine_files::document::Document;
-use brine_files::{diff, texts};
+use brine_common::arguments::texts;
+use brine_files::diff;
+use brine_files::document::{Document, join_lines};
 use brine_sdk::calls::Call;
 use brine_sdk::files::{self, Attributes};
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Map, Result, Value, ensure, function, map};
 
-use crate::content::{Snippets, Template};
 use crate::edits::literal;
+use crate::template::{Snippets, Template};
 use crate::{absolute, provide_parent};
 
 /// Add `text`, or each in a list of texts, to the end of a file that lacks it. The file is created
@@ -56,8 +57,8 @@ pub fn append(
     if added.is_empty() && exists {
         return Ok(Outcome::unchanged(format!("File {path} is in correct state")));
     }
-    let old = String::from_iter(document.lines().into_iter().map(|line| line + "\n"));
-    let new = old.clone() + &String::from_iter(added.iter().flat_map(|line| [line, "\n"]));
+    let old = join_lines(&document.lines());
+    let new = old.clone() + &join_lines(&added);
     let shown = if show_changes {
         spaced(&diff::unified(&old, &new, ["", ""]))
     } else {

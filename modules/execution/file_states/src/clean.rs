@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use brine_files::items;
+use brine_common::arguments::items;
 use brine_files::path::{child, dirname, normpath};
 use brine_files::walk::{self, is};
-use brine_sdk::calls::Call;
 use brine_sdk::files::{self, FileKind};
 use brine_sdk::state::Run;
 use brine_sdk::{Result, Value, ensure};
 
 use crate::absolute;
-use crate::recurse::Selection;
+use crate::selection::{Selection, select};
 
 pub struct Cleaner {
     root: String,
@@ -80,17 +79,5 @@ impl Cleaner {
             removed.iter().try_for_each(|path| files::remove_all(path))?;
         }
         Ok(removed)
-    }
-}
-
-/// The names that pass the patterns. A regex engine is large, so the `file` module has the only one.
-pub fn select(names: Vec<String>, include_pat: &Value, exclude_pat: &Value) -> Result<Vec<String>> {
-    match !names.is_empty() && (include_pat.is_truthy() || exclude_pat.is_truthy()) {
-        true => Call::new("file.select")
-            .arg(names)
-            .arg(include_pat.clone())
-            .arg(exclude_pat.clone())
-            .run(),
-        false => Ok(names),
     }
 }

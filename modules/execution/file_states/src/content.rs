@@ -1,14 +1,14 @@
 //! What a file should hold: text from the state, from pillar or from a source, perhaps rendered.
 
-use brine_files::source::{Request, Source};
-use brine_files::{copy, diff, document, items, texts};
-use brine_sdk::calls::Call;
+use brine_common::arguments::{self, Facts, texts};
+use brine_files::document::join_lines;
+use brine_files::source::Source;
+use brine_files::{copy, diff, whole};
 use brine_sdk::files::{self, Attributes, Metadata};
-use brine_sdk::state::Run;
-use brine_sdk::{Context, Map, Result, Value, bail, ensure, map};
+use brine_sdk::{Context, Result, Value, ensure};
 
 /// Above this, a diff would take long and nobody would read it.
-const MAX_DIFF_BYTES: u64 = 4 << 20;
+pub const MAX_DIFF_BYTES: u64 = 4 << 20;
 
 pub enum Content<'a> {
     /// Whatever it holds will do, and a new file is empty.
@@ -50,7 +50,7 @@ impl Content<'_> {
         if size.max(old.map_or(0, |(_, found)| found.size)) > MAX_DIFF_BYTES {
             return Ok("Replace large file".to_owned());
         }
-        let old = old.map_or(Ok(Vec::new()), |(path, _)| document::read(path))?;
+        let old = old.map_or(Ok(Vec::new()), |(path, _)| whole::file(path))?;
         Ok(match self {
             Self::Any => String::new(),
             Self::Inline(new) | Self::Rendered(new) => diff::of_bytes(&old, new, ["", ""]),
@@ -59,88 +59,10 @@ impl Content<'_> {
     }
 }
 
-/// The arguments `template`, `defaults` and `context`.
-pub struct Template<'a> {
-    run: &'a Run,
-    variables: Map,
-}
-
-impl<'a> Template<'a> {
-    /// `None` if the text is to stay as it is.
-    pub fn new(
-        engine: Option<&str>,
-        defaults: Option<Map>,
-        context: Option<Map>,
-        run: &'a Run,
-    ) -> Result<Option<Self>> {
-        let mut variables = map! { "sls" => &run.sls };
-        variables.extend(defaults.unwrap_or_default());
-        brine_sdk::value::merge::recurse(&mut variables, context.unwrap_or_default(), false);
-        match engine {
-            None | Some("" | "None" | "False") => Ok(None),
-            Some("jinja") => Ok(Some(Self { run, variables })),
-            Some(other) => bail!("Specified template format {other} is not supported; use jinja"),
-        }
-    }
-
-    /// `about` holds variables that describe the file, which the user's own override.
-    pub fn render_source(&self, source: &Source, mut about: Map) -> Result<String> {
-        about.extend(map! { "source" => source.shown() });
-        let (name, saltenv) = match source.served() {
-            Some(file) => (file.path.to_owned(), file.environment.to_owned()),
-            None => (source.file_name(), self.run.saltenv.clone()),
-        };
-        self.call(&source.text()?, about).arg(saltenv).arg(name).run()
-    }
-
-    pub fn render(&self, text: &str) -> Result<String> {
-        self.call(text, Map::new()).arg(&self.run.saltenv).run()
-    }
-
-    fn call(&self, text: &str, mut variables: Map) -> Call {
-        variables.extend(self.variables.clone());
-        Call::new("template.render").arg(text).arg(variables)
-    }
-}
-
-/// The arguments with which `append` and `blockreplace` name files to take their text from.
-pub struct Snippets<'a> {
-    pub source: &'a Value,
-    pub source_hash: Option<&'a str>,
-    pub sources: &'a Value,
-    pub source_hashes: &'a Value,
-}
-
-impl Snippets<'_> {
-    pub fn read(&self, template: Option<&Template>, run: &Run) -> Result<Vec<String>> {
-        let is_both = self.source.is_truthy() && self.sources.is_truthy();
-        ensure!(!is_both, "source and sources are mutually exclusive");
-        let one = self.source.is_truthy().then_some((self.source, self.source_hash));
-        let hash = |index| items(self.source_hashes).get(index).and_then(Value::as_str);
-        let several = items(self.sources).iter().enumerate().map(|(index, it)| (it, hash(index)));
-        let read = |(source, hash): (&Value, Option<&str>)| {
-            let request = Request::unverified(source, &run.saltenv);
-            let source = Request { hash, skip_verify: hash.is_none(), ..request }.find("")?;
-            let text = template
-                .map_or_else(|| source.text(), |it| it.render_source(&source, Map::new()))?;
-            Ok(text.trim_start_matches('\u{feff}').to_owned())
-        };
-        one.into_iter().chain(several).map(read).collect()
-    }
-}
-
 /// What is under one key, or under each in a list. `kind` is `Pillar` or `Grain`.
-pub fn look_up(
-    kind: &str,
-    get: fn(&str) -> Result<Option<Value>>,
-    keys: &Value,
-    delimiter: &str,
-) -> Result<Value> {
+pub fn look_up(kind: &str, facts: Facts, keys: &Value, delimiter: &str) -> Result<Value> {
     let find = |key: &String| {
-        let found = match delimiter {
-            ":" => get(key)?,
-            other => get("")?.and_then(|all| all.traverse(key, other).cloned()),
-        };
+        let found = arguments::look_up(facts, key, delimiter)?;
         found.with_context(|| format!("{kind} {key} does not exist"))
     };
     match keys {
@@ -155,8 +77,7 @@ pub fn look_up(
 /// Text, or a list of texts, as lines that each end in a line feed.
 pub fn lines_of(contents: &Value, ends_in_newline: bool) -> String {
     let parts = texts(contents);
-    let lines = parts.iter().flat_map(|part| part.lines());
-    let mut text: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let mut text = join_lines(&Vec::from_iter(parts.iter().flat_map(|part| part.lines())));
     if !ends_in_newline {
         text.truncate(text.trim_end_matches('\n').len());
     }

@@ -1,8 +1,8 @@
 //! `file.directory`.
 
+use brine_common::arguments::texts;
 use brine_files::copy::move_entry;
 use brine_files::permissions::{attributes, check_owners, differences, enforce, with_mode};
-use brine_files::texts;
 use brine_files::walk::{self, is, probe};
 use brine_sdk::files::{self, Attributes, FileKind};
 use brine_sdk::state::{Outcome, Run};

@@ -9,8 +9,9 @@ use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Map, Result, Value, ensure, files, function, map};
 
 use crate::absolute;
-use crate::content::{Content, Snippets, Template, check_encoding};
+use crate::content::{Content, check_encoding};
 use crate::placement::{Placement, inspect};
+use crate::template::{Snippets, Template};
 
 const NO_CHANGES: &str = "No changes needed to be made";
 const FORECAST: &str = "Changes would be made";
@@ -152,7 +153,7 @@ pub fn blockreplace(
     edit("file.blockreplace", name, arguments, &run, FORECAST)
 }
 
-/// Keep `char` before the lines that start with a regex.
+/// Keep the lines that start with a regex commented out, with `char`.
 #[function(state)]
 pub fn comment(
     name: &str,
@@ -177,7 +178,7 @@ pub fn comment(
     })
 }
 
-/// Take `char` from the lines where a regex follows it.
+/// Keep the lines in which a regex follows `char` uncommented.
 #[function(state)]
 pub fn uncomment(
     name: &str,

@@ -9,8 +9,18 @@ mod entries;
 mod managed;
 mod placement;
 mod recurse;
+mod selection;
 mod serialize;
 mod symlink;
+mod template;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+use brine_files::path::{Path, dirname};
+use brine_files::walk::is;
+use brine_sdk::files::{self, Attributes, FileKind};
+use brine_sdk::{Result, ensure};
 
 /// The states `file.*`: files, folders and links, and edits of text.
 #[brine_sdk::module(requests = [
@@ -31,17 +41,13 @@ mod file_states {
     pub use crate::append::append;
     pub use crate::directory::directory;
     pub use crate::edits::{blockreplace, comment, line, replace, uncomment};
-    pub use crate::entries::{absent, copy, exists, missing, rename, touch};
+    pub use crate::entries::{absent, exists, missing, touch};
     pub use crate::managed::managed;
     pub use crate::recurse::recurse;
     pub use crate::serialize::serialize;
     pub use crate::symlink::symlink;
+    pub use crate::transfer::{copy, rename};
 }
-
-use brine_files::path::{Path, dirname};
-use brine_files::walk::is;
-use brine_sdk::files::{self, Attributes, FileKind};
-use brine_sdk::{Result, ensure};
 
 /// A state's name as a path, with no slash at its end.
 fn absolute(name: &str) -> Result<Path> {

@@ -8,8 +8,9 @@ use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, Value, ensure, function, grains, map, pillar};
 
 use crate::absolute;
-use crate::content::{Content, Template, check_encoding, lines_of, look_up};
+use crate::content::{Content, check_encoding, lines_of, look_up};
 use crate::placement::{Check, Placement, inspect};
+use crate::template::Template;
 
 const FROM_PILLAR: &str = "<withheld: from pillar>";
 

@@ -133,10 +133,7 @@ impl Placement<'_> {
     fn create(&self, path: &str, content: &Content) -> Result<Map> {
         check_owners(&self.attributes)?;
         self.check(content)?;
-        let folders = match self.dir_mode {
-            None => for_folders(&self.attributes),
-            mode => with_mode(&self.attributes, mode),
-        };
+        let folders = for_folders(&self.attributes, self.dir_mode);
         ensure!(provide_parent(path, self.makedirs, &folders)?, "Parent directory not present");
         content.write_to(path, &self.attributes)?;
 
@@ -182,5 +179,5 @@ fn back_up(path: &str, found: &Metadata) -> Result<()> {
     let name = format!("{}_{}", real(path)?.trim_start_matches('/'), time::now().as_micros());
     let backup = child(&cache_folder("file_backup")?, &name);
     files::create_dir_all(&dirname(&backup), &Attributes::default())?;
-    copy_entry(path, &backup, found, Times::Kept, 0)
+    copy_entry(path, &backup, found, Times::Kept)
 }

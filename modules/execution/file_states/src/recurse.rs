@@ -1,23 +1,19 @@
 //! `file.recurse`.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use brine_files::path::{child, dirname};
 use brine_files::permissions::{attributes, check_owners};
 use brine_files::source::Request;
-use brine_files::texts;
 use brine_files::walk::{is, probe};
 use brine_sdk::files::{self, FileKind};
-use brine_sdk::fileserver::{self, Source};
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, Value, ensure, function, map};
 
 use crate::absolute;
-use crate::clean::{Cleaner, select};
-use crate::content::Template;
+use crate::clean::Cleaner;
 use crate::directory::Folder;
 use crate::managed::{Copier, hidden_diff, mode_or_keep};
 use crate::placement::{Placement, inspect};
+use crate::selection::Selection;
+use crate::template::Template;
 
 /// Keep a copy of a folder on the master. Of a list of sources the first that exists counts, or
 /// with `merge` all do. A pattern is a glob, or a regex after `E@`.
@@ -104,81 +100,6 @@ pub fn recurse(
         }
     }
     Ok(report.outcome(&root))
-}
-
-/// The arguments that say which files to copy.
-pub struct Selection<'a> {
-    source: &'a Value,
-    include_pat: &'a Value,
-    exclude_pat: &'a Value,
-    maxdepth: Option<usize>,
-    include_empty: bool,
-    merge: bool,
-}
-
-/// By their paths on the minion.
-#[derive(Default)]
-pub struct Tree {
-    /// Each with its URL.
-    files: BTreeMap<String, Value>,
-    folders: BTreeSet<String>,
-}
-
-impl<'a> Selection<'a> {
-    pub fn of_state(state: &'a Value) -> Self {
-        let argument = |name| state.get(name).unwrap_or(&Value::Null);
-        Self {
-            source: argument("source"),
-            include_pat: argument("include_pat"),
-            exclude_pat: argument("exclude_pat"),
-            maxdepth: argument("maxdepth").as_i64().and_then(|depth| depth.try_into().ok()),
-            include_empty: argument("include_empty").is_truthy(),
-            merge: argument("merge").is_truthy(),
-        }
-    }
-
-    pub fn list(&self, root: &str, saltenv: &str) -> Result<Tree> {
-        let (mut tree, mut is_found) = (Tree::default(), false);
-        for url in texts(self.source) {
-            let Source { environment, path } = Source::parse(&url, saltenv)?;
-            let folder = path.trim_end_matches('/');
-            let (listing, prefix) = (fileserver::list(environment, folder)?, child(folder, ""));
-            let is_folder = listing.directories.iter().any(|found| found == folder)
-                || listing.files.iter().any(|file| file.starts_with(&prefix));
-            for name in self.below(&prefix, &listing.files)? {
-                let (path, url) =
-                    (child(root, &name), format!("salt://{prefix}{name}?saltenv={environment}"));
-                tree.folders.insert(dirname(&path));
-                tree.files.entry(path).or_insert(url.into());
-            }
-            if self.include_empty {
-                let names = self.below(&prefix, &listing.directories)?;
-                tree.folders.extend(names.iter().map(|name| child(root, name)));
-            }
-            is_found |= is_folder;
-            if is_found && !self.merge {
-                break;
-            }
-        }
-        ensure!(is_found, "none of the specified sources were found");
-        Ok(tree)
-    }
-
-    /// The wanted ones among the master's `paths`, relative to `prefix`. None leads out of it.
-    fn below(&self, prefix: &str, paths: &[String]) -> Result<Vec<String>> {
-        let is_wanted = |name: &&str| {
-            name.split('/').all(|step| !matches!(step, "" | "." | ".."))
-                && self.maxdepth.is_none_or(|most| name.matches('/').count() <= most)
-        };
-        let names = paths.iter().filter_map(|path| path.strip_prefix(prefix)).filter(is_wanted);
-        select(names.map(str::to_owned).collect(), self.include_pat, self.exclude_pat)
-    }
-}
-
-impl Tree {
-    pub fn paths(&self) -> impl Iterator<Item = &String> {
-        self.files.keys().chain(&self.folders)
-    }
 }
 
 /// The outcomes for all paths, as one.

@@ -1,7 +1,8 @@
 //! `file.serialize`.
 
+use brine_common::arguments::items;
 use brine_files::permissions::attributes;
-use brine_files::{document, items};
+use brine_files::whole;
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::value::{merge, sorted_entries};
 use brine_sdk::{Context, Map, Result, Value, bail, ensure, function, map, pillar};
@@ -136,7 +137,7 @@ impl Format {
 
     fn read(&self, path: &str) -> Result<Value> {
         const PROBLEM: &str = "Failed to deserialize existing data";
-        let text = String::from_utf8(document::read(path)?).context(PROBLEM)?;
+        let text = String::from_utf8(whole::file(path)?).context(PROBLEM)?;
         match text.trim_start_matches('\u{feff}') {
             blank if blank.trim().is_empty() => Ok(Value::Null),
             text if self.is_json => serde_json::from_str(text).context(PROBLEM),

@@ -1,9 +1,10 @@
 //! `file.symlink`.
 
-use brine_files::accounts::{Database, User};
 use brine_files::copy::{move_entry, replace_with_link};
-use brine_files::path::{child, dirname, normpath};
-use brine_files::permissions::{attributes, check_owners, differences, own_process, with_mode};
+use brine_files::path::{child, dirname, lies_in, normpath};
+use brine_files::permissions::{
+    attributes, check_owners, differences, names_of, with_default_owners, with_mode,
+};
 use brine_files::walk::probe;
 use brine_sdk::files::{self, Attributes, FileKind, Metadata};
 use brine_sdk::state::{Outcome, Run};
@@ -75,20 +76,6 @@ pub fn symlink(
     ))
 }
 
-/// The user is the minion's unless given, and the group is the user's own.
-pub fn with_default_owners(mut wanted: Attributes) -> Result<Attributes> {
-    let Some(user) = &wanted.user else {
-        let (user, group) = names_of(&own_process()?);
-        return Ok(Attributes { user: Some(user), group: wanted.group.or(Some(group)), ..wanted });
-    };
-    if wanted.group.is_none()
-        && let Some(gid) = User::find(user)?.map(|user| user.gid.to_string())
-    {
-        wanted.group = Database::Groups.name_of(&gid)?.or(Some(gid));
-    }
-    Ok(wanted)
-}
-
 fn keep_owners(path: &str, link: &Metadata, wanted: &Attributes, run: &Run) -> Result<Outcome> {
     let (user, group) = names_of(link);
     let old = format!("{user}:{group}");
@@ -135,7 +122,7 @@ fn forecast(path: &str, target: &str, found: Option<&Metadata>) -> Outcome {
 fn move_aside(path: &str, backupname: &str, force: bool) -> Result<()> {
     let is_usable = backupname.starts_with('/') || !backupname.contains('/');
     let backup = normpath(&child(&dirname(path), backupname));
-    let is_apart = !child(&normpath(path), "").starts_with(&child(&backup, ""));
+    let is_apart = !lies_in(path, &backup);
     ensure!(
         is_usable && is_apart,
         "Backupname must be an absolute path or a file name: {backupname}"
@@ -145,9 +132,4 @@ fn move_aside(path: &str, backupname: &str, force: bool) -> Result<()> {
         files::remove_all(&backup)?;
     }
     move_entry(path, &backup)
-}
-
-fn names_of(file: &Metadata) -> (String, String) {
-    let name = |name: &Option<String>, id: u32| name.clone().unwrap_or_else(|| id.to_string());
-    (name(&file.user, file.uid), name(&file.group, file.gid))
 }

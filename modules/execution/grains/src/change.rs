@@ -208,3 +208,18 @@ fn index_for(items: &[Value], step: &str) -> Option<usize> {
     let origin = if index < 0 { items.len() } else { 0 };
     origin.checked_add_signed(index).filter(|index| *index < items.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn a_key_with_too_many_steps_is_refused() {
+        let _host = Host::new(&crate::grains::MODULE);
+        let set = |steps| set(&vec!["a"; steps].join(":"), 1.into(), true, false, ":");
+        assert_eq!(set(65).unwrap_err().to_string(), "a key has at most 64 steps");
+        assert_eq!(set(64).unwrap()["result"], true.into());
+    }
+}

@@ -2,6 +2,9 @@
 
 mod change;
 
+use brine_common::arguments::look_up;
+use brine_sdk::{Result, Value};
+
 /// Read and set the facts that a minion reports about itself.
 #[brine_sdk::module(requests = ["grains:*", "minion:set-grains"])]
 mod grains {
@@ -102,11 +105,6 @@ mod grains {
     }
 }
 
-fn find(key: &str, delimiter: &str) -> brine_sdk::Result<Option<brine_sdk::Value>> {
-    use brine_sdk::{Value, grains};
-    match delimiter {
-        // To the host, the empty key is everything.
-        ":" if !key.is_empty() => grains::get(key),
-        _ => Ok(Value::from(grains::all()?).traverse(key, delimiter).cloned()),
-    }
+fn find(key: &str, delimiter: &str) -> Result<Option<Value>> {
+    look_up(brine_sdk::grains::get, key, delimiter)
 }

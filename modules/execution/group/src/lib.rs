@@ -14,39 +14,22 @@ mod tools;
     "run:groupmod ...",
 ])]
 mod group {
-    use brine_sdk::{Context, Map, Result, Value, ensure, map, process};
+    use brine_accounts::{Account, Group, checked_name, checked_names, refuse_libuser};
+    use brine_sdk::{Map, Result, Value, map};
 
     pub use crate::states::{absent, present};
-    use crate::tools::{self, checked_name, checked_root};
-
-    const GETENT_FOUND_NOTHING: i32 = 2;
-    const NO_LIBUSER: &str = "local=True, which needs libuser's tools, is not supported";
+    use crate::tools;
 
     /// Describe a group. The answer is empty if there is none of that name.
     #[function(read_only)]
     pub fn info(name: &str, root: Option<&str>) -> Result<Map> {
-        // `getent` would take such a name for an id.
-        if root.is_some() || name.parse::<u64>().is_ok() {
-            let mut groups = getent(false, root)?.into_iter();
-            return Ok(groups.find(|group| group["name"] == name.into()).unwrap_or_default());
-        }
-        let output = process::run("getent", ["group", checked_name(name)?])?;
-        if output.status == GETENT_FOUND_NOTHING {
-            return Ok(Map::new());
-        }
-        let output = output.check().context("getent")?;
-        Ok(output.stdout_text().lines().find_map(parse).unwrap_or_default())
+        Ok(Group::named(name, root)?.map(describe).unwrap_or_default())
     }
 
     /// Describe all groups.
     #[function(read_only)]
     pub fn getent(#[default(false)] _refresh: bool, root: Option<&str>) -> Result<Vec<Map>> {
-        let output = match root {
-            // A `read:` rule could cover this file in any root only by covering everything.
-            Some(root) => process::run("cat", [format!("{}/etc/group", checked_root(root)?)])?,
-            None => process::run("getent", ["group"])?,
-        };
-        Ok(output.check()?.stdout_text().lines().filter_map(parse).collect())
+        Ok(Group::all(root)?.into_iter().map(describe).collect())
     }
 
     /// Add a group. With `non_unique`, it may share its `gid` with another.
@@ -58,14 +41,14 @@ mod group {
         #[default(false)] non_unique: bool,
         #[default(false)] local: bool,
     ) -> Result<bool> {
-        ensure!(!local, "{NO_LIBUSER}");
-        tools::add(gid, system, non_unique, root)?.run_on(name)
+        refuse_libuser(local)?;
+        tools::add(gid, system, non_unique, root)?.attempt_on(name)
     }
 
     /// Delete a group.
     pub fn delete(name: &str, root: Option<&str>, #[default(false)] local: bool) -> Result<bool> {
-        ensure!(!local, "{NO_LIBUSER}");
-        tools::delete(root)?.run_on(name)
+        refuse_libuser(local)?;
+        tools::delete(root)?.attempt_on(name)
     }
 
     /// Set a group's id.
@@ -75,36 +58,29 @@ mod group {
         root: Option<&str>,
         #[default(false)] non_unique: bool,
     ) -> Result<bool> {
-        tools::set_gid(gid, non_unique, root)?.run_on(name)
+        tools::set_gid(gid, non_unique, root)?.attempt_on(name)
     }
 
     /// Add a user to a group.
     pub fn adduser(name: &str, username: &str, root: Option<&str>) -> Result<bool> {
-        tools::gpasswd("--add", checked_name(username)?, root)?.run_on(name)
+        tools::gpasswd("add", checked_name(username)?, root)?.attempt_on(name)
     }
 
     /// Take a user out of a group, if they are in it.
     pub fn deluser(name: &str, username: &str, root: Option<&str>) -> Result<bool> {
-        let group = info(name, root)?;
-        let members = group.get("members").and_then(Value::as_list);
-        if !members.unwrap_or_default().contains(&username.into()) {
+        let members = Group::named(name, root)?.map(|group| group.members).unwrap_or_default();
+        if !members.iter().any(|member| member == username) {
             return Ok(true);
         }
-        tools::gpasswd("--delete", checked_name(username)?, root)?.run_on(name)
+        tools::gpasswd("delete", checked_name(username)?, root)?.attempt_on(name)
     }
 
     /// Replace a group's members with a list, or with names parted by commas.
     pub fn members(name: &str, members_list: Value, root: Option<&str>) -> Result<bool> {
-        tools::set_members(&tools::names(&members_list)?, root)?.run_on(name)
+        tools::set_members(&checked_names(&members_list)?, root)?.attempt_on(name)
     }
 
-    fn parse(line: &str) -> Option<Map> {
-        let mut fields = line.split(':');
-        Some(map! {
-            "name" => fields.next()?,
-            "passwd" => fields.next()?,
-            "gid" => fields.next()?.parse::<u32>().ok()?,
-            "members" => Value::from_iter(fields.next()?.split_terminator(',')),
-        })
+    fn describe(Group { name, password, gid, members }: Group) -> Map {
+        map! { "name" => name, "passwd" => password, "gid" => gid, "members" => members }
     }
 }

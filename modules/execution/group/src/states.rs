@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use brine_accounts::{Account, Group, checked_names};
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, Value, ensure, function, map};
 
 use crate::group::info;
-use crate::tools::{self, names};
+use crate::tools;
 
 /// Keep a group, with exactly these `members`, or with `addusers` and without `delusers`.
 #[function(state)]
@@ -20,27 +21,27 @@ pub fn present(
     #[default(None)] members: &Value,
     #[default(false)] non_unique: bool,
 ) -> Result<Outcome> {
-    let (mut joining, mut leaving) = (names(addusers)?, names(delusers)?);
+    let (mut joining, mut leaving) = (checked_names(addusers)?, checked_names(delusers)?);
     let is_one_way = members.is_null() || (joining.is_empty() && leaving.is_empty());
     ensure!(is_one_way, "\"members\" cannot be used together with \"addusers\" or \"delusers\"");
     let is_torn = joining.iter().any(|user| leaving.contains(user));
     ensure!(!is_torn, "Same user(s) can not be added and deleted simultaneously");
 
-    let group = info(name, None)?;
-    let old = names(group.get("members").unwrap_or(&Value::Null))?;
+    let group = Group::named(name, None)?;
+    let old = group.as_ref().map(|group| group.members.clone()).unwrap_or_default();
     joining.retain(|user| !old.contains(user));
     leaving.retain(|user| old.contains(user));
     let new = match members {
         Value::Null => {
             old.iter().filter(|user| !leaving.contains(user)).chain(&joining).cloned().collect()
         }
-        members => names(members)?,
+        members => checked_names(members)?,
     };
     let has_new_members = BTreeSet::from_iter(&old) != BTreeSet::from_iter(&new);
     let set_members =
         || has_new_members.then(|| tools::set_members(&new, None)?.apply_to(name)).transpose();
 
-    if group.is_empty() {
+    let Some(group) = group else {
         if run.test {
             return Ok(Outcome::would_change(format!("Group {name} set to be added"), Map::new()));
         }
@@ -53,9 +54,9 @@ pub fn present(
             )),
         };
         return Ok(Outcome { changes: info(name, None)?, ..outcome });
-    }
+    };
 
-    let gid = gid.filter(|gid| group["gid"] != (*gid).into());
+    let gid = gid.filter(|gid| *gid != group.gid);
     let listed = (has_new_members && !members.is_null()).then(|| new.clone());
     let [joining, leaving] = [joining, leaving].map(|users| (!users.is_empty()).then_some(users));
     let mut due =
@@ -77,7 +78,7 @@ pub fn present(
 /// Keep a group deleted.
 #[function(state)]
 pub fn absent(name: &str, run: Run) -> Result<Outcome> {
-    if info(name, None)?.is_empty() {
+    if Group::named(name, None)?.is_none() {
         return Ok(Outcome::unchanged("Group not present"));
     }
     if run.test {

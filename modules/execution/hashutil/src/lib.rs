@@ -3,17 +3,18 @@
 mod algorithm;
 
 /// Digests, HMACs and base64, of text and of files.
-#[brine_sdk::module(requests = ["write:/"])]
+#[brine_sdk::module(requests = [
+    "read:/",
+    // For `base64_decodefile` alone.
+    "write:/",
+])]
 mod hashutil {
-    use std::io::Read;
-
     use base64::prelude::{BASE64_STANDARD, Engine};
-    use brine_sdk::{Context, Result, Value, ensure, files};
+    use brine_files::whole;
+    use brine_sdk::{Context, Result, Value, files};
 
     use crate::algorithm;
 
-    /// The largest file to encode.
-    const MAX_FILE_BYTES: u64 = 32 << 20;
     /// What fills a line of 76 characters.
     const BYTES_PER_LINE: usize = 57;
 
@@ -67,14 +68,7 @@ mod hashutil {
     /// Encode a file as base64, in lines of 76 characters.
     #[function(read_only)]
     pub fn base64_encodefile(fname: &str) -> Result<String> {
-        let mut content = Vec::new();
-        let size = files::open(fname)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut content)?;
-        ensure!(
-            size as u64 <= MAX_FILE_BYTES,
-            "{fname} is larger than {} MB",
-            MAX_FILE_BYTES >> 20
-        );
-        Ok(in_lines(&content))
+        Ok(in_lines(&whole::file(fname)?))
     }
 
     /// Decode base64, to text if it is UTF-8 and else to bytes.
@@ -134,5 +128,20 @@ mod hashutil {
     fn equal_in_constant_time(one: &str, other: &str) -> bool {
         let pairs = one.bytes().zip(other.bytes());
         one.len() == other.len() && pairs.fold(0, |seen, (a, b)| seen | (a ^ b)) == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_files::whole;
+    use brine_sdk::testing::Host;
+
+    use crate::hashutil;
+
+    #[test]
+    fn a_file_past_the_limit_is_not_encoded() {
+        let _host = Host::new(&hashutil::MODULE).file("/large", vec![0; whole::MAX_BYTES + 1]);
+        let refusal = hashutil::base64_encodefile("/large").unwrap_err();
+        assert_eq!(refusal.to_string(), "/large is larger than 32 MiB");
     }
 }

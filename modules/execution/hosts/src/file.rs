@@ -1,18 +1,12 @@
-//! A hosts file, in which every line that is not edited keeps its bytes.
+//! A hosts file, and its entries.
 
-use std::borrow::Cow;
+use brine_files::document::printable;
+use brine_files::listing::Listing;
+use brine_sdk::{Result, config, files};
 
-use brine_sdk::{ErrorKind, Result, config, ensure, files};
-
-const BOM: &[u8] = "\u{feff}".as_bytes();
 const GAP: &str = "\t\t";
 
-pub struct HostsFile {
-    path: String,
-    original: Vec<u8>,
-    /// Each with its line ending.
-    lines: Vec<Vec<u8>>,
-}
+pub struct HostsFile(Listing);
 
 /// A line with an address.
 #[derive(Clone, PartialEq)]
@@ -21,25 +15,18 @@ pub struct Entry {
     pub names: Vec<String>,
     /// All before the first name.
     head: String,
-    /// All between the last name and the line ending.
+    /// All between the last name and the line feed.
     tail: String,
 }
 
 impl HostsFile {
     pub fn read() -> Result<Self> {
         let path = config::get("hosts.file")?.unwrap_or("/etc/hosts".to_owned());
-        let original = match files::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            outcome => outcome?,
-        };
-        ensure!(!original.contains(&0), "{path} has null bytes: is it saved as UTF-16?");
-        let content = original.strip_prefix(BOM).unwrap_or(&original);
-        let lines = content.split_inclusive(|byte| *byte == b'\n');
-        Ok(Self { lines: lines.map(Vec::from).collect(), path, original })
+        Listing::open(&path).map(Self)
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.lines.iter().map(|line| String::from_utf8_lossy(line))
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.0.lines.iter().map(|line| printable(line))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
@@ -52,41 +39,25 @@ impl HostsFile {
     }
 
     /// Lets `change` work on each of an address's entries. One that is left without a name goes.
-    pub fn edit(&mut self, ip: &str, mut change: impl FnMut(&mut Entry)) -> Result<()> {
-        for (number, line) in (1..).zip(&mut self.lines) {
-            let text = String::from_utf8_lossy(line);
-            let Some(before) = Entry::parse(&text).filter(|entry| entry.ip == ip) else {
-                continue;
+    pub fn edit(&mut self, ip: &str, mut change: impl FnMut(&mut Entry)) {
+        self.0.lines.retain_mut(|line| {
+            let Some(before) = Entry::parse(line).filter(|entry| entry.ip == ip) else {
+                return true;
             };
             let mut entry = before.clone();
             change(&mut entry);
-            if entry != before {
-                let is_text = matches!(text, Cow::Borrowed(_));
-                ensure!(is_text, "line {number} of {} is not UTF-8 text", self.path);
-                *line = entry.to_line(&text[text.trim_end_matches(['\r', '\n']).len()..]);
-            }
-        }
-        Ok(())
+            entry == before || entry.to_line().map(|edited| *line = edited).is_some()
+        });
     }
 
     /// Does nothing with an entry that has no name.
     pub fn append(&mut self, entry: Entry) {
-        let uses_crlf = self.lines.first().is_some_and(|line| line.ends_with(b"\r\n"));
-        let ending = if uses_crlf { "\r\n" } else { "\n" };
-        if !entry.names.is_empty() {
-            let last = self.lines.iter_mut().rfind(|line| !line.is_empty());
-            if let Some(unfinished) = last.filter(|line| !line.ends_with(b"\n")) {
-                unfinished.extend(ending.bytes());
-            }
-            self.lines.push(entry.to_line(ending));
-        }
+        self.0.lines.extend(entry.to_line());
     }
 
     pub fn save(self) -> Result<bool> {
-        let mark = if self.original.starts_with(BOM) { BOM } else { &[] };
-        let content = [mark, &self.lines.concat()].concat();
-        if content != self.original {
-            files::write(&self.path, content)?;
+        if self.0.is_edited() {
+            files::write(&self.0.path, self.0.content())?;
         }
         Ok(true)
     }
@@ -98,7 +69,6 @@ impl Entry {
     }
 
     pub fn parse(line: &str) -> Option<Self> {
-        let line = line.trim_end_matches(['\r', '\n']);
         let data = line.split('#').next()?.trim_end();
         let ip = data.split_whitespace().next()?;
         let names = data.trim_start().strip_prefix(ip)?.trim_start();
@@ -123,10 +93,9 @@ impl Entry {
         }
     }
 
-    fn to_line(&self, ending: &str) -> Vec<u8> {
-        match self.names.is_empty() {
-            true => Vec::new(),
-            false => [&self.head, &self.names.join(" "), &self.tail, ending].concat().into(),
-        }
+    /// `None` without a name.
+    fn to_line(&self) -> Option<String> {
+        let Self { head, names, tail, .. } = self;
+        (!names.is_empty()).then(|| format!("{head}{}{tail}", names.join(" ")))
     }
 }

@@ -36,7 +36,7 @@ mod hosts {
         Ok(listing)
     }
 
-    /// Return the first address that has a name, or nothing.
+    /// Return the first address that has the name `host`, or empty text.
     #[function(read_only)]
     pub fn get_ip(host: String) -> Result<String> {
         let file = HostsFile::read()?;
@@ -65,12 +65,13 @@ mod hosts {
         let mut file = HostsFile::read()?;
         let present = file.names_of(ip);
         added.retain(|name| !present.contains(name));
-        file.edit(ip, |entry| entry.names.append(&mut added))?;
+        file.edit(ip, |entry| entry.names.append(&mut added));
         file.append(Entry::new(ip, added));
         file.save()
     }
 
-    /// Replace an address's names with those in `alias`, parted by spaces. None removes the address.
+    /// Replace an address's names with those in `alias`, parted by spaces. Empty text removes
+    /// the address.
     pub fn set_host(ip: &str, alias: &str, comment: Option<&str>) -> Result<bool> {
         let (ip, mut names) = (address(ip)?, names(alias)?);
         let comment = comment.map(one_line).transpose()?;
@@ -79,7 +80,7 @@ mod hosts {
             comment.inspect(|comment| entry.set_comment(comment));
         };
         let (mut file, mut new) = (HostsFile::read()?, Entry::new(ip, Vec::new()));
-        file.edit(ip, &mut fill)?;
+        file.edit(ip, &mut fill);
         fill(&mut new);
         file.append(new);
         file.save()
@@ -88,7 +89,7 @@ mod hosts {
     /// Take a name from an address. A line goes with its last name.
     pub fn rm_host(ip: &str, alias: &str) -> Result<bool> {
         let mut file = HostsFile::read()?;
-        file.edit(ip, |entry| entry.names.retain(|name| name != alias))?;
+        file.edit(ip, |entry| entry.names.retain(|name| name != alias));
         file.save()
     }
 
@@ -98,7 +99,7 @@ mod hosts {
         file.edit(ip, |entry| {
             entry.set_comment(comment);
             found = true;
-        })?;
+        });
         Ok(file.save()? && found)
     }
 

@@ -59,9 +59,8 @@ fn bytes_that_are_no_text_are_never_lost() {
     let _host = Host::new(&hosts::MODULE).file(PATH, b"::1 a\n::2 b # caf\xe9\n");
     assert_eq!(get_ip("b".to_owned()).unwrap(), "::2");
     add_host("::1", "c").unwrap();
-    let refusal = add_host("::2", "c").unwrap_err().to_string();
-    assert_eq!(refusal, "line 2 of /etc/hosts is not UTF-8 text");
-    assert_eq!(files::read(PATH).unwrap(), b"::1 a c\n::2 b # caf\xe9\n");
+    add_host("::2", "c").unwrap();
+    assert_eq!(files::read(PATH).unwrap(), b"::1 a c\n::2 b c # caf\xe9\n");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! From a response to Salt's result.
 
+use brine_files::whole;
 use brine_sdk::http::{Request, Response};
 use brine_sdk::{Context, ErrorKind, Map, Result, Value, bail, map};
 
@@ -61,7 +62,7 @@ impl Wanted {
 
     fn describe(&self, mut response: Response) -> Result<Map> {
         let status = response.status();
-        let body = self.body(crate::read_body(&mut response)?);
+        let body = self.body(read_body(&mut response)?);
         if status >= 400 && self.raise_error {
             return Ok(
                 map! { "status" => status, "error" => format!("HTTP {status}"), "body" => body },
@@ -90,6 +91,15 @@ impl Wanted {
             Ok(text) => Value::Bytes(text.into_bytes()),
             Err(other) => Value::Bytes(other.into_bytes()),
         }
+    }
+}
+
+fn read_body(response: &mut Response) -> Result<Vec<u8>> {
+    match whole::bytes(response, "the body") {
+        Err(error) if error.kind() == ErrorKind::TooLarge => {
+            bail!("{error}; cp.get_url fetches any size")
+        }
+        body => body,
     }
 }
 

@@ -1,8 +1,10 @@
 //! From Salt's parameters to a request.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use brine_common::arguments::seconds;
+use brine_files::whole;
 use brine_sdk::http::Request;
-use brine_sdk::{Context, Map, Result, Value, ensure, files};
+use brine_sdk::{Context, Map, Result, Value, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -31,15 +33,14 @@ impl Query<'_> {
         }
         if let Some(path) = self.data_file {
             ensure!(self.data.is_none(), "give data or data_file, not both");
-            request = request.body(crate::read_body(files::open(path)?)?);
+            request = request.body(whole::file(path)?);
         } else if let Some(data) = self.data {
             request = request.body(data);
         }
         if let Some(path) = self.ca_bundle {
-            request =
-                request.trust(String::from_utf8_lossy(&crate::read_body(files::open(path)?)?));
+            request = request.trust(String::from_utf8_lossy(&whole::file(path)?));
         }
-        Ok(request.timeout(crate::seconds("timeout", self.timeout)?))
+        Ok(request.timeout(seconds("timeout", self.timeout)?))
     }
 
     fn full_url(&self) -> String {

@@ -1,5 +1,6 @@
 //! `mine_functions`: which function fills an entry, and who may read it.
 
+use brine_common::arguments::{items, positional_and_keywords};
 use brine_sdk::calls::Call;
 use brine_sdk::{Map, Result, Value, bail, config, map, pillar};
 
@@ -39,21 +40,12 @@ pub fn by_name(functions: Value) -> Result<Map> {
 }
 
 impl Definition {
-    /// In a list, mappings are keywords and all else is positional.
     pub fn read(name: &str, arguments: Value) -> Self {
-        let (mut positional, mut keywords) = (Vec::new(), Map::new());
-        let items = match arguments {
-            Value::List(items) => items,
-            keywords @ Value::Map(_) => vec![keywords],
+        let (positional, keywords) = match arguments {
+            Value::List(_) | Value::Map(_) => positional_and_keywords(items(&arguments)),
             // Salt passes over a lone value, and `test.ping: True` counts on that.
-            _ => Vec::new(),
+            _ => Default::default(),
         };
-        for item in items {
-            match item {
-                Value::Map(more) => keywords.extend(more),
-                value => positional.push(value),
-            }
-        }
         Self::new(name, positional, keywords)
     }
 

@@ -14,10 +14,10 @@ mod definition;
     "call:*",
 ])]
 mod mine {
+    use brine_common::manifests;
     use brine_sdk::calls::Call;
-    use brine_sdk::manifest::Manifest;
     use brine_sdk::master::{self, Target};
-    use brine_sdk::{Map, Result, Value, ensure, grains, map, minion};
+    use brine_sdk::{Map, Result, Value, ensure, grains, map};
 
     use crate::definition::{Definition, by_name, configured};
 
@@ -114,9 +114,7 @@ mod mine {
         }
         functions.retain(|name, arguments| {
             let call = Definition::read(&name.to_string(), arguments.clone()).call;
-            let exists = call.function.split_once('.').is_some_and(|(module, function)| {
-                minion::manifest::<Manifest>(module).is_ok_and(|it| it.function(function).is_some())
-            });
+            let exists = manifests::function(&call.function).is_some();
             if *name != Value::from(&call.function) {
                 let keywords =
                     call.keywords.into_iter().map(|(key, value)| map! { key => value }.into());

@@ -1,16 +1,18 @@
 //! The `module` states, in both of Salt's forms.
 
-/// Run execution functions from a state.
+/// The states `module.*`: run execution functions from a state file.
 #[brine_sdk::module(requests = ["call:*", "minion:modules"])]
 mod module {
+    use brine_common::arguments::{items, positional_and_keywords};
+    use brine_common::manifests;
     use brine_sdk::calls::{Call, Reply};
     use brine_sdk::manifest::{Function, ParameterStyle};
     use brine_sdk::state::{self, Outcome, Run};
-    use brine_sdk::{Context, Map, Result, Value, ensure, map, minion};
-    use serde::Deserialize;
+    use brine_sdk::{Context, Map, Result, Value, bail, ensure, map};
 
-    /// Call each function that is listed with its arguments; or the one that `name` names, with
-    /// the other arguments as its keywords (`m_name` for its own `name`).
+    /// Call execution functions, and report their results as changes. Each is listed with its
+    /// arguments; or `name` names one, and the other arguments are its keywords
+    /// (`m_name` for its own `name`).
     ///
     ///     refresh:
     ///       module.run:
@@ -24,19 +26,19 @@ mod module {
         }
     }
 
-    /// As module.run, but only when a watched state has changed.
+    /// Call functions as module.run does, but only when a watched state has changed.
     #[function(state, alias = "watch")]
     pub fn wait(name: &str, #[keywords] arguments: Map) -> Result<Outcome> {
         // A slip must not lie hidden until the day of the change.
         if is_listed(&arguments) {
             listed_calls(arguments)?;
-        } else if let Some(signature) = signature(name) {
+        } else if let Some(signature) = manifests::function(name) {
             drop(named_call(name, &signature, arguments)?);
         }
         Ok(Outcome::unchanged(""))
     }
 
-    /// Do what module.run does.
+    /// Call the functions, since a watched state has changed.
     #[function(state)]
     pub fn mod_watch(name: &str, run: Run, #[keywords] arguments: Map) -> Result<Outcome> {
         self::run(name, run, arguments)
@@ -49,22 +51,12 @@ mod module {
     /// Each call with its label: `function:anything` lets a state call one function twice.
     fn listed_calls(arguments: Map) -> Result<Vec<(String, Call)>> {
         let mut calls = Vec::new();
-        for (label, items) in arguments {
+        for (label, listed) in arguments {
             let label = label.to_string();
             ensure!(label.contains('.'), "{}", state::unknown_argument("module.run", &label, []));
-            let mut call = Call::new(label.split(':').next().unwrap_or_default());
-            let items = match items {
-                Value::List(items) => items,
-                Value::Null => Vec::new(),
-                single => vec![single],
-            };
-            for item in items {
-                match item {
-                    Value::Map(keywords) => call.keywords.extend(keywords),
-                    other => call.positional.push(other),
-                }
-            }
-            calls.push((label, call));
+            let function = label.split(':').next().unwrap_or_default().to_owned();
+            let (positional, keywords) = positional_and_keywords(items(&listed));
+            calls.push((label, Call { function, positional, keywords }));
         }
         Ok(calls)
     }
@@ -72,7 +64,7 @@ mod module {
     fn run_listed(calls: Vec<(String, Call)>, is_test: bool) -> Result<Outcome> {
         let functions: Vec<_> = calls.iter().map(|(_, call)| &*call.function).collect();
         let missing: Vec<_> =
-            functions.iter().copied().filter(|name| signature(name).is_none()).collect();
+            functions.iter().copied().filter(|name| manifests::function(name).is_none()).collect();
         ensure!(missing.is_empty(), "Unavailable function: {}.", missing.join(", "));
         if is_test {
             let plural = if functions.len() > 1 { "s" } else { "" };
@@ -110,8 +102,8 @@ mod module {
     }
 
     fn run_named(name: &str, arguments: Map, is_test: bool) -> Result<Outcome> {
-        let signature =
-            signature(name).with_context(|| format!("Module function {name} is not available"))?;
+        let signature = manifests::function(name)
+            .with_context(|| format!("Module function {name} is not available"))?;
         let call = named_call(name, &signature, arguments)?;
         if is_test {
             return Ok(Outcome::would_change(
@@ -148,7 +140,7 @@ mod module {
                 (_, Value::Map(keywords)) if key == "kwargs" => call.keywords.extend(keywords),
                 _ => {
                     let known = signature.parameters.iter().map(|found| &*found.name);
-                    brine_sdk::bail!("{}", state::unknown_argument(name, key, known));
+                    bail!("{}", state::unknown_argument(name, key, known));
                 }
             }
         }
@@ -164,19 +156,6 @@ mod module {
             call.positional.extend(rest);
         }
         Ok(call)
-    }
-
-    fn signature(function: &str) -> Option<Function> {
-        #[derive(Deserialize)]
-        struct Manifest {
-            functions: Vec<Function>,
-        }
-        let (module, name) = function.split_once('.')?;
-        minion::manifest::<Manifest>(module)
-            .ok()?
-            .functions
-            .into_iter()
-            .find(|found| found.name == name)
     }
 
     fn has_succeeded(reply: &Reply) -> bool {

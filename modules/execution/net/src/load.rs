@@ -31,7 +31,8 @@ pub fn load_config(
     Load { test, commit, debug, replace }.report(text)
 }
 
-/// As net.load_config, for Jinja templates, which see grains, pillar and any further keywords.
+/// Render Jinja templates into configuration, and load that as net.load_config does.
+/// They see grains, pillar and any further keywords.
 ///
 ///     brine '*' net.load_template salt://ntp.j2 servers='[192.0.2.1]' test=True
 #[function]

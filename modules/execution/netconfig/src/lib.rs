@@ -1,6 +1,6 @@
 //! The `netconfig` states.
 
-/// States for the configuration of a switch or router.
+/// The states `netconfig.*`: the configuration of a switch or router.
 #[brine_sdk::module(requests = ["call:net.load_template"])]
 mod netconfig {
     use brine_sdk::calls::Call;
@@ -33,7 +33,7 @@ mod netconfig {
         #[keywords]
         mut template_vars: Map,
     ) -> Result<Outcome> {
-        if let Some((given, meant)) = crate::mistyped(&template_vars) {
+        if let Some((given, meant)) = mistyped(&template_vars) {
             let advice =
                 format!("did you mean '{meant}'? A variable of this name goes under 'context'");
             return Ok(Outcome::failed(format!(
@@ -54,44 +54,41 @@ mod netconfig {
             "replace" => replace,
         });
         let call = Call { keywords: template_vars, ..Call::new("net.load_template") };
-        Ok(crate::outcome(&call.reply()?.value, test, commit))
+        Ok(outcome(&call.reply()?.value, test, commit))
     }
-}
 
-use brine_sdk::state::Outcome;
-use brine_sdk::{Map, Value, map};
+    /// Any other word is a variable, but one that is a slip away from these would change what is done.
+    const ARGUMENTS: [&str; 8] = [
+        "template_name",
+        "template_source",
+        "saltenv",
+        "context",
+        "defaults",
+        "test",
+        "commit",
+        "replace",
+    ];
 
-/// Any other word is a variable, but one that is a slip away from these would change what is done.
-const ARGUMENTS: [&str; 8] = [
-    "template_name",
-    "template_source",
-    "saltenv",
-    "context",
-    "defaults",
-    "test",
-    "commit",
-    "replace",
-];
-
-fn mistyped(variables: &Map) -> Option<(&str, &'static str)> {
-    variables.keys().filter_map(Value::as_str).find_map(|given| {
-        let is_near = |meant: &&str| strsim::osa_distance(given, meant) == 1;
-        Some((given, ARGUMENTS.into_iter().find(is_near)?))
-    })
-}
-
-fn outcome(loaded: &Value, test: bool, commit: bool) -> Outcome {
-    let text = |key| loaded.get(key).and_then(Value::as_str).unwrap_or_default();
-    let (comment, diff, configuration) = (text("comment"), text("diff"), text("loaded_config"));
-    let mut changes = map! { "diff" => diff };
-    if !configuration.is_empty() {
-        changes.insert("loaded_config".into(), configuration.into());
+    fn mistyped(variables: &Map) -> Option<(&str, &'static str)> {
+        variables.keys().filter_map(Value::as_str).find_map(|given| {
+            let is_near = |meant: &&str| strsim::osa_distance(given, meant) == 1;
+            Some((given, ARGUMENTS.into_iter().find(is_near)?))
+        })
     }
-    match loaded.get("result").and_then(Value::as_bool) {
-        Some(true) if diff.is_empty() => Outcome::unchanged("Already configured."),
-        Some(true) if test => Outcome::would_change(comment, changes),
-        Some(true) if commit => Outcome::changed("Configuration changed!", changes),
-        Some(true) => Outcome::changed(comment, changes),
-        _ => Outcome::failed(comment),
+
+    fn outcome(loaded: &Value, test: bool, commit: bool) -> Outcome {
+        let text = |key| loaded.get(key).and_then(Value::as_str).unwrap_or_default();
+        let (comment, diff, configuration) = (text("comment"), text("diff"), text("loaded_config"));
+        let mut changes = map! { "diff" => diff };
+        if !configuration.is_empty() {
+            changes.insert("loaded_config".into(), configuration.into());
+        }
+        match loaded.get("result").and_then(Value::as_bool) {
+            Some(true) if diff.is_empty() => Outcome::unchanged("Already configured."),
+            Some(true) if test => Outcome::would_change(comment, changes),
+            Some(true) if commit => Outcome::changed("Configuration changed!", changes),
+            Some(true) => Outcome::changed(comment, changes),
+            _ => Outcome::failed(comment),
+        }
     }
 }

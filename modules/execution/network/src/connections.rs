@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use brine_common::programs::output;
 use brine_sdk::{Map, Result, function, map};
 
-use crate::{kernel_table, output};
+use crate::kernel_table;
 
 /// By the kernel's numbers.
 const STATES: &str = "UNKNOWN ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT CLOSE \

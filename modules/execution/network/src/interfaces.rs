@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use brine_common::arguments::words;
+use brine_common::programs::output;
 use brine_sdk::value::glob;
 use brine_sdk::{Map, Result, Value, bail, function, map};
 use ipnet::IpNet;
 
 use crate::addresses::{is_private, network};
-use crate::{after, output};
+use crate::after;
 
 const IPV4: &str = "inet";
 const IPV6: &str = "inet6";
@@ -119,13 +121,8 @@ fn networks(family: &str, on: &Value) -> Result<Vec<String>> {
 
 /// `on` is nothing, a list of globs, or globs with commas between them.
 fn select(family: &str, on: &Value, loopback: bool) -> Result<impl Iterator<Item = IpNet>> {
-    let globs = match on {
-        Value::Null => vec!["*".to_owned()],
-        Value::List(globs) => globs.iter().map(Value::to_string).collect(),
-        text => text.to_string().split(',').map(str::to_owned).collect(),
-    };
-    let is_named =
-        move |it: &Interface| globs.iter().any(|name| glob::matches(name.trim(), &it.name));
+    let globs = if on.is_null() { vec!["*".to_owned()] } else { words(on) };
+    let is_named = move |it: &Interface| globs.iter().any(|name| glob::matches(name, &it.name));
     let addresses = all()?.into_iter().filter(is_named).flat_map(|it| it.addresses);
     Ok(addresses
         .filter(move |address| address.family == family)

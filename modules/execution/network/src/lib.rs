@@ -8,7 +8,8 @@ mod routes;
 #[cfg(test)]
 mod tests;
 
-use brine_sdk::{Context, ErrorKind, Result, files, process};
+use brine_common::kernel;
+use brine_sdk::{ErrorKind, Result};
 
 /// Interfaces, addresses, routes and connections.
 #[brine_sdk::module(requests = [
@@ -63,19 +64,14 @@ mod network {
     }
 }
 
-fn output(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = process::run(program, arguments.iter().copied())?;
-    Ok(output.check().context(program)?.stdout_text().into_owned())
-}
-
 /// Each line's words in a file of /proc/net. A kernel without IPv6 lacks some of the files.
 fn kernel_table(name: &str) -> Result<Vec<Vec<String>>> {
-    let bytes = match files::read(&format!("/proc/net/{name}")) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+    let text = match kernel::read(&format!("/proc/net/{name}")) {
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         outcome => outcome?,
     };
     let words = |line: &str| line.split_whitespace().map(str::to_owned).collect();
-    Ok(String::from_utf8_lossy(&bytes).lines().map(words).collect())
+    Ok(text.lines().map(words).collect())
 }
 
 /// The word that follows `keyword`, which is how `ip` labels its values.

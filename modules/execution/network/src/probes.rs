@@ -1,10 +1,10 @@
 //! Reaching out to another machine.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
+use brine_common::arguments::seconds;
 use brine_sdk::process::{Command, Output};
-use brine_sdk::{Context, ErrorKind, Map, Result, Value, bail, ensure, function, map};
+use brine_sdk::{ErrorKind, Map, Result, Value, bail, ensure, function, map};
 use brine_sdk::{set_retcode, sockets};
 
 /// Send four pings, and return ping's report or, with `return_boolean`, whether any came back.
@@ -40,7 +40,7 @@ pub fn connect(
     #[default("tcp")] proto: &str,
     #[default(5)] timeout: f64,
 ) -> Result<Map> {
-    let timeout = Duration::try_from_secs_f64(timeout).context("the timeout is unusable")?;
+    let timeout = seconds("timeout", timeout)?;
     let connection = match proto {
         "tcp" => sockets::tcp(checked(host)?, port, timeout),
         "udp" => sockets::udp(checked(host)?, port, timeout).and_then(|mut socket| {

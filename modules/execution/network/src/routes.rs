@@ -2,10 +2,11 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use brine_common::programs::output;
 use brine_sdk::{Map, Result, bail, function, map};
 
 use crate::addresses::address;
-use crate::{after, kernel_table, output};
+use crate::{after, kernel_table};
 
 /// The kernel's `RTF_` bits, with the letters that `netstat` gives them.
 const FLAGS: [(u32, char); 7] = [

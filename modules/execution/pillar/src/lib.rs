@@ -3,6 +3,7 @@
 /// Read the data that the master holds for this minion alone.
 #[brine_sdk::module(requests = ["pillar:*", "config:pillar_merge_lists", "minion:refresh"])]
 mod pillar {
+    use brine_common::arguments::look_up;
     use brine_sdk::minion::{self, Stale};
     use brine_sdk::value::merge;
     use brine_sdk::{Map, Result, Value, bail, config, pillar};
@@ -137,11 +138,7 @@ mod pillar {
     }
 
     fn find(key: &str, delimiter: &str) -> Result<Option<Value>> {
-        match delimiter {
-            // To the host, the empty key is everything.
-            ":" if !key.is_empty() => pillar::get(key),
-            _ => Ok(Value::from(pillar::all()?).traverse(key, delimiter).cloned()),
-        }
+        look_up(pillar::get, key, delimiter)
     }
 
     fn types_of(value: Value) -> Value {

@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use brine_common::programs::text;
 use brine_sdk::process::{self, Command};
 use brine_sdk::value::glob;
 use brine_sdk::{Map, Result, Value, ensure, files, time};
 
-use crate::manager::{Inventory, Manager, Options, State, detached, inventory, text};
+use crate::manager::{Inventory, Manager, Options, State, detached, inventory};
 use crate::targets::Target;
 
 const UNATTENDED: [(&str, &str); 4] = [

@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
+use brine_common::programs::text;
 use brine_sdk::process::{self, Command};
 use brine_sdk::{Result, Value, bail, ensure};
 
-use crate::manager::{Inventory, Manager, Options, State, detached, inventory, text};
+use crate::manager::{Inventory, Manager, Options, State, detached, inventory};
 use crate::rpm_version;
 use crate::targets::Target;
 

@@ -11,7 +11,7 @@ pub fn hold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
     set_held(name, &pkgs, true, false)
 }
 
-/// Undo `hold`.
+/// Let upgrades reach the packages in `name` or `pkgs` again.
 #[function]
 pub fn unhold(name: Option<&str>, #[default(None)] pkgs: Value) -> Result<Map> {
     set_held(name, &pkgs, false, false)
@@ -25,17 +25,18 @@ pub fn set_held(name: Option<&str>, pkgs: &Value, wanted: bool, test: bool) -> R
         if was_held != wanted && !test {
             manager.set_held(&name, wanted)?;
         }
-        let (changes, outcome) = match (was_held, wanted) {
-            (false, true) if test => {
-                (map! { "old" => "install", "new" => "hold" }, "set to be held")
-            }
-            (true, false) if test => {
-                (map! { "old" => "hold", "new" => "install" }, "set not to be held")
-            }
-            (false, true) => (map! { "old" => "install", "new" => "hold" }, "now being held"),
-            (true, false) => (map! { "old" => "hold", "new" => "install" }, "no longer being held"),
-            (true, true) => (Map::new(), "already set to be held"),
-            (false, false) => (Map::new(), "already set not to be held"),
+        let status = |is_held| if is_held { "hold" } else { "install" };
+        let changes = match was_held == wanted {
+            true => Map::new(),
+            false => map! { "old" => status(was_held), "new" => status(wanted) },
+        };
+        let outcome = match (was_held, wanted) {
+            (false, true) if test => "set to be held",
+            (true, false) if test => "set not to be held",
+            (false, true) => "now being held",
+            (true, false) => "no longer being held",
+            (true, true) => "already set to be held",
+            (false, false) => "already set not to be held",
         };
         let comment = format!("Package {name} is {outcome}.");
         let entry =

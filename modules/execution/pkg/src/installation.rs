@@ -6,10 +6,10 @@ use brine_sdk::calls::Call;
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, Value, ensure, map};
 
+use crate::calls;
 use crate::holds::set_held;
 use crate::manager::{Inventory, Options, manager};
 use crate::query::latest_version;
-use crate::states::{as_changes, call_on, inventory, wanted};
 use crate::targets::{self, Target, is_range, satisfies};
 
 /// What the run remembers once the lists of packages are fresh.
@@ -46,7 +46,7 @@ impl Installation<'_> {
         ignore_epoch: Option<bool>,
         reinstall: bool,
     ) -> Result<Outcome> {
-        let present = inventory()?;
+        let present = calls::installed()?;
         let mut targets = self.targets(version, sources, &present)?;
         let has_versions = sources.is_null() && targets.iter().any(|it| it.version.is_some());
         let is_met = |target: &Target, present: &Inventory| {
@@ -59,8 +59,10 @@ impl Installation<'_> {
         };
         let mut met = Vec::new();
         for target in std::mem::take(&mut targets) {
-            if !reinstall && is_met(&target, &present)? { &mut met } else { &mut targets }
-                .push(target);
+            match !reinstall && is_met(&target, &present)? {
+                true => met.push(target),
+                false => targets.push(target),
+            }
         }
         let mut outcome = if targets.is_empty() {
             let versions = if has_versions { " and are at the desired version" } else { "" };
@@ -77,7 +79,7 @@ impl Installation<'_> {
         } else {
             self.keywords.extend(reinstall.then(|| ("reinstall".into(), true.into())));
             self.keywords.extend(ignore_epoch.map(|flag| ("ignore_epoch".into(), flag.into())));
-            let (changes, after) = (self.fetch_and_install(&targets)?, inventory()?);
+            let (changes, after) = (self.fetch_and_install(&targets)?, calls::installed()?);
             let mut failed = Vec::new();
             for target in &targets {
                 failed.extend((!is_met(target, &after)?).then_some(target));
@@ -99,7 +101,8 @@ impl Installation<'_> {
     }
 
     pub fn upgrade(&mut self) -> Result<Outcome> {
-        let (mut all, present) = (wanted(self.name, None, self.pkgs)?, inventory()?);
+        let (mut all, present) =
+            (targets::of_state(self.name, None, self.pkgs)?, calls::installed()?);
         all.sort_by(|one, other| one.name.cmp(&other.name));
         let (mut due, mut current) = (Vec::new(), Vec::new());
         for target in &all {
@@ -107,8 +110,8 @@ impl Installation<'_> {
             // In a test, the lists are not fresh, and a repository may be yet to come.
             let is_known = newer.is_some() || present.contains_key(name);
             ensure!(is_known || self.run.test, "No information found for '{name}'.");
-            if newer.is_some() || !is_known { &mut due } else { &mut current }
-                .push(Target::new(name, None)?);
+            let list = if newer.is_some() || !is_known { &mut due } else { &mut current };
+            list.push(Target::new(name, None)?);
         }
         let rest = |verb| match current.is_empty() {
             true => String::new(),
@@ -164,7 +167,7 @@ impl Installation<'_> {
             "Only one of \"pkgs\" and \"sources\" is permitted."
         );
         let mut targets = match sources {
-            Value::Null => wanted(self.name, version, self.pkgs)?,
+            Value::Null => targets::of_state(self.name, version, self.pkgs)?,
             sources => targets::fetched(sources, &self.run.saltenv, manager()?)?,
         };
         for target in &mut targets {
@@ -226,11 +229,11 @@ impl Installation<'_> {
         let files =
             targets.iter().filter_map(|it| Some(map! { &it.name => &it.file.as_ref()?.path }));
         let mut call = match Vec::from_iter(files) {
-            none if none.is_empty() => call_on("install", &Vec::from_iter(targets)),
+            none if none.is_empty() => calls::on("install", &Vec::from_iter(targets)),
             files => Call::new("pkg.install").keyword("sources", files),
         };
         call.keywords.extend(self.keywords.clone().into_iter().filter(|(_, it)| !it.is_null()));
-        call.run().and_then(as_changes).context(INSTALLING)
+        call.run().and_then(calls::as_changes).context(INSTALLING)
     }
 
     fn keep_holds(&self, targets: &[Target], outcome: &mut Outcome) -> Result<()> {

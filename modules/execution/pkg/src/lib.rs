@@ -1,6 +1,7 @@
 //! The `pkg` module.
 
 mod apt;
+mod calls;
 mod change;
 mod dnf;
 mod holds;

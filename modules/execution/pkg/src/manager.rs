@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use brine_sdk::process::{Command, Output, which};
+use brine_sdk::process::{Command, which};
 use brine_sdk::{Result, Value, bail, config, ensure, files, grains};
 
 use crate::apt::Apt;
@@ -85,14 +85,6 @@ pub fn detached(program: &str) -> Result<Command> {
         true => Command::new("systemd-run").args(["--scope", "--quiet", program]),
         false => Command::new(program),
     })
-}
-
-/// What a program printed, or an error in its own words.
-pub fn text(output: Output) -> Result<String> {
-    let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    let complaint = if stderr.trim().is_empty() { &stdout } else { &stderr };
-    ensure!(output.success(), "{} (status {})", complaint.trim(), output.status);
-    Ok(stdout.into_owned())
 }
 
 pub fn inventory<'a>(packages: impl Iterator<Item = (String, &'a str)>) -> Inventory {

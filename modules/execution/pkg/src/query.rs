@@ -8,7 +8,8 @@ use brine_sdk::{Map, Result, Value, ensure, function, map};
 use crate::manager::{Inventory, Options, State, manager};
 use crate::targets::{self, checked};
 
-/// Return the version of each package that is installed; or `removed` but not purged; or marked for purging.
+/// Return the version of each installed package. With `removed`, list those whose configuration is
+/// left instead; with `purge_desired`, those that are marked for purging.
 #[function(read_only)]
 pub fn list_pkgs(
     #[default(false)] versions_as_list: bool,
@@ -23,7 +24,7 @@ pub fn list_pkgs(
     Ok(show(manager()?.list(state)?, versions_as_list))
 }
 
-/// Return a package's installed version, or nothing. Several names or a glob give a mapping.
+/// Return a package's installed version, or empty text. Several names or a glob give a mapping.
 #[function(read_only)]
 pub fn version(
     #[variadic] names: &[String],
@@ -41,7 +42,8 @@ pub fn version(
     })
 }
 
-/// Refresh, and return the version that installing a package would bring, or nothing if it is up to date.
+/// Return the version that installing a package would bring, or empty text if it is up to date.
+/// The lists of packages are refreshed first, unless refresh=False.
 #[function(alias = "available_version")]
 pub fn latest_version(
     #[variadic] names: &[String],
@@ -80,7 +82,7 @@ pub fn latest_version(
     Ok(one_or_all(latest))
 }
 
-/// Refresh, and say whether a newer version of a package can be installed.
+/// Say whether a newer version of a package can be installed, after a refresh.
 #[function]
 pub fn upgrade_available(
     name: String,
@@ -90,7 +92,7 @@ pub fn upgrade_available(
     Ok(latest_version(&[name], refresh, false, fromrepo, None, None, 0)? != "".into())
 }
 
-/// Refresh, and return the version to which each package can be upgraded.
+/// Return the version to which each package can be upgraded, after a refresh.
 #[function]
 pub fn list_upgrades(
     #[default(true)] refresh: bool,
@@ -121,7 +123,7 @@ pub fn version_cmp(pkg1: &str, pkg2: &str, #[default(false)] ignore_epoch: bool)
     Ok(targets::compare(manager()?, pkg1, pkg2, ignore_epoch)? as i8)
 }
 
-/// Return the package that a file belongs to, or nothing. Several paths give a mapping.
+/// Return the package that a file belongs to, or empty text. Several paths give a mapping.
 #[function(read_only)]
 pub fn owner(#[variadic] paths: &[String]) -> Result<Value> {
     let (manager, mut owners) = (manager()?, Map::new());

@@ -1,15 +1,13 @@
-//! The states. They call this module's functions by name, so that a driver can take their place.
-
-use std::collections::BTreeMap;
+//! The states.
 
 use brine_sdk::calls::Call;
 use brine_sdk::state::{Outcome, Run};
-use brine_sdk::{Context, Map, Result, Value, ensure, function, map};
+use brine_sdk::{Context, Result, Value, function, map};
 
 use crate::installation::{Installation, names_of};
 use crate::manager::{Options, State, manager};
 use crate::targets::{self, Target};
-use crate::{change, query};
+use crate::{calls, change, query};
 
 /// Declares a state that installs, with the arguments that those share.
 macro_rules! with_installation {
@@ -81,10 +79,10 @@ pub fn removed(
     #[default(None)] pkgs: &Value,
     _normalize: Option<bool>,
 ) -> Result<Outcome> {
-    uninstall("remove", &wanted(name, version, pkgs)?, &run)
+    uninstall("remove", &targets::of_state(name, version, pkgs)?, &run)
 }
 
-/// Like removed, but their configuration goes too.
+/// Keep the package `name`, or those in `pkgs`, uninstalled and without their configuration.
 #[function(state)]
 pub fn purged(
     name: &str,
@@ -93,7 +91,7 @@ pub fn purged(
     #[default(None)] pkgs: &Value,
     _normalize: Option<bool>,
 ) -> Result<Outcome> {
-    uninstall("purge", &wanted(name, version, pkgs)?, &run)
+    uninstall("purge", &targets::of_state(name, version, pkgs)?, &run)
 }
 
 /// Keep all packages, or those in `pkgs`, upgraded.
@@ -120,7 +118,7 @@ pub fn uptodate(
         return Ok(Outcome::unchanged("System is already up-to-date"));
     }
     if run.test {
-        let present = inventory()?;
+        let present = calls::installed()?;
         let change = |(name, new): (Value, Value)| {
             let old = present.get(&name.to_string()).map(|versions| versions.join(","));
             (name, map! { "new" => new, "old" => old.unwrap_or_default() }.into())
@@ -141,33 +139,9 @@ pub fn uptodate(
     ))
 }
 
-pub fn wanted(name: &str, version: Option<&str>, pkgs: &Value) -> Result<Vec<Target>> {
-    targets::named(Some(name), version.filter(|_| pkgs.is_null()), pkgs)
-}
-
-/// The versions of each installed package.
-pub fn inventory() -> Result<BTreeMap<String, Vec<String>>> {
-    let listed: BTreeMap<String, String> = Call::new("pkg.list_pkgs").run()?;
-    let split = |versions: String| versions.split(',').map(str::to_owned).collect();
-    Ok(listed.into_iter().map(|(name, versions)| (name, split(versions))).collect())
-}
-
-/// One package goes by position, which is all that a driver need take.
-pub fn call_on(function: &str, targets: &[&Target]) -> Call {
-    let call = Call::new(format!("pkg.{function}"));
-    match targets {
-        [Target { name, version: None, .. }] => call.arg(name),
-        [Target { name, version, .. }] => call.arg(name).keyword("version", version.clone()),
-        several => {
-            let entry = |target: &&Target| map! { &target.name => target.version.clone() };
-            call.keyword("pkgs", Value::from_iter(several.iter().map(entry)))
-        }
-    }
-}
-
 fn uninstall(verb: &str, wanted: &[Target], run: &Run) -> Result<Outcome> {
     let find = || {
-        let mut present = inventory()?;
+        let mut present = calls::installed()?;
         if verb == "purge"
             && let Ok(manager) = manager()
             && manager.leaves_configuration()
@@ -192,7 +166,7 @@ fn uninstall(verb: &str, wanted: &[Target], run: &Run) -> Result<Outcome> {
         let comment = format!("The following packages will be {verb}d: {names}.");
         return Ok(Outcome::would_change(comment, due.iter().map(change).collect()));
     }
-    let changes = as_changes(call_on(verb, &due).run()?)?;
+    let changes = calls::as_changes(calls::on(verb, &due).run()?)?;
     let left = find()?;
     if !left.is_empty() {
         let comment = format!("The following packages failed to {verb}: {}.", names_of(&left));
@@ -210,13 +184,4 @@ fn uninstall(verb: &str, wanted: &[Target], run: &Run) -> Result<Outcome> {
         ),
     };
     Ok(Outcome::changed(comment, changes))
-}
-
-/// A driver may answer with less than a mapping of what has changed.
-pub fn as_changes(answer: Value) -> Result<Map> {
-    ensure!(answer != false.into(), "the package manager has refused");
-    match answer {
-        Value::Map(changes) => Ok(changes),
-        other => Ok(map! { "answer" => other }),
-    }
 }

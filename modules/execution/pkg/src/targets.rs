@@ -30,6 +30,11 @@ pub fn named(name: Option<&str>, version: Option<&str>, pkgs: &Value) -> Result<
     }
 }
 
+/// A state always has a name, which `pkgs` takes the place of.
+pub fn of_state(name: &str, version: Option<&str>, pkgs: &Value) -> Result<Vec<Target>> {
+    named(Some(name), version.filter(|_| pkgs.is_null()), pkgs)
+}
+
 /// `sources` lists `{name: path or URL}`.
 pub fn fetched(sources: &Value, saltenv: &str, manager: &dyn Manager) -> Result<Vec<Target>> {
     let fetch = |(name, source): (String, Option<String>)| {

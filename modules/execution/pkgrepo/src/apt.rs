@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
-use brine_files::texts;
+use brine_common::arguments::texts;
+use brine_files::listing::Listing;
 use brine_sdk::{Context, Result, Value, ensure};
 
-use crate::plan::{Listing, Plan};
+use crate::plan::{Plan, open_all};
 
 const MAIN_FILE: &str = "/etc/apt/sources.list";
 const FOLDER: &str = "/etc/apt/sources.list.d";
@@ -175,9 +176,9 @@ fn listings(file: Option<&str>) -> Result<Vec<Listing>> {
         !first.ends_with(".sources"),
         "Brine writes apt's one-line format: name a file that ends in .list"
     );
-    let mut listings = Listing::all(first, FOLDER, "*.list")?;
+    let mut listings = open_all(first, FOLDER, "*.list")?;
     if first != MAIN_FILE {
-        listings.push(Listing::open(MAIN_FILE.to_owned())?);
+        listings.push(Listing::open(MAIN_FILE)?);
     }
     Ok(listings)
 }

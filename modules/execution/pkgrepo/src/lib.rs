@@ -15,8 +15,8 @@ mod yum;
     "call:pkg.refresh_db",
 ])]
 mod pkgrepo {
+    use brine_common::arguments::texts;
     use brine_files::source::Request;
-    use brine_files::texts;
     use brine_sdk::calls::Call;
     use brine_sdk::state::{Outcome, Run};
     use brine_sdk::{Context, Map, Result, Value, ensure, grains, map};
@@ -24,8 +24,9 @@ mod pkgrepo {
     use crate::plan::Plan;
     use crate::{apt, keyring, keyserver, yum};
 
-    /// Keep a repository. For apt, `name` is its line, such as `deb https://example.com/apt stable
-    /// main`, and its key goes where `signed-by` says. For dnf, `name` is its id.
+    /// Keep a repository among those of apt or dnf. For apt, `name` is its line, such as
+    /// `deb https://example.com/apt stable main`, and its key goes where `signed-by` says.
+    /// For dnf, `name` is its id.
     #[function(state)]
     pub fn managed(
         name: &str,

@@ -1,6 +1,6 @@
 //! The files to write, worked out before any is touched.
 
-use brine_files::document::Document;
+use brine_files::listing::Listing;
 use brine_files::path::{child, dirname};
 use brine_files::walk;
 use brine_sdk::files::{self, Attributes};
@@ -14,13 +14,6 @@ pub struct Plan {
     changes: Map,
 }
 
-/// A file of repositories, which need not exist.
-pub struct Listing {
-    pub path: String,
-    pub lines: Vec<String>,
-    document: Document,
-}
-
 impl Plan {
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
@@ -32,11 +25,9 @@ impl Plan {
 
     /// Does nothing unless its lines were edited.
     pub fn save(&mut self, listing: &Listing) {
-        if listing.lines != listing.document.lines() {
-            let text = String::from_iter(listing.lines.iter().flat_map(|line| [line, "\n"]));
-            let content =
-                if text.trim().is_empty() { Vec::new() } else { listing.document.encode(&text) };
-            self.write(&listing.path, content);
+        if listing.is_edited() {
+            let is_blank = listing.lines.iter().all(|line| line.trim().is_empty());
+            self.write(&listing.path, if is_blank { Vec::new() } else { listing.content() });
         }
     }
 
@@ -68,17 +59,10 @@ impl Plan {
     }
 }
 
-impl Listing {
-    /// The file `first`, and then the others that match `pattern` in `folder`.
-    pub fn all(first: &str, folder: &str, pattern: &str) -> Result<Vec<Self>> {
-        ensure!(first.starts_with('/'), "file must be an absolute path");
-        let others =
-            walk::expand(&child(folder, pattern))?.into_iter().filter(|path| path != first);
-        [first.to_owned()].into_iter().chain(others).map(Self::open).collect()
-    }
-
-    pub fn open(path: String) -> Result<Self> {
-        let document = Document::open_or_blank(&path)?;
-        Ok(Self { path, lines: document.lines(), document })
-    }
+/// The file `first`, which need not exist, and then the others that match `pattern` in `folder`.
+pub fn open_all(first: &str, folder: &str, pattern: &str) -> Result<Vec<Listing>> {
+    ensure!(first.starts_with('/'), "file must be an absolute path");
+    let others = walk::expand(&child(folder, pattern))?;
+    let others = others.iter().map(String::as_str).filter(|path| *path != first);
+    [first].into_iter().chain(others).map(Listing::open).collect()
 }

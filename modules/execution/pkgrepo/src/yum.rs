@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use brine_files::texts;
+use brine_common::arguments::texts;
+use brine_files::listing::Listing;
 use brine_sdk::{Map, Result, Value, ensure};
 
-use crate::plan::{Listing, Plan};
+use crate::plan::{Plan, open_all};
 
 const FOLDER: &str = "/etc/yum.repos.d";
 /// A repository has just one of these.
@@ -72,7 +73,7 @@ pub fn remove(id: &str) -> Result<Plan> {
 fn listings(id: &str, file: Option<&str>) -> Result<Vec<Listing>> {
     let is_id = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c));
     ensure!(is_id && !id.is_empty(), "a repository's id has only letters, digits and - _ . :");
-    Listing::all(file.unwrap_or(&format!("{FOLDER}/{id}.repo")), FOLDER, "*.repo")
+    open_all(file.unwrap_or(&format!("{FOLDER}/{id}.repo")), FOLDER, "*.repo")
 }
 
 /// From its heading to its last option.

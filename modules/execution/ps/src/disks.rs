@@ -1,8 +1,10 @@
 //! Mounts and block devices.
 
+use brine_common::kernel::{self, Mount, read};
+use brine_common::programs::output;
 use brine_sdk::{Map, Result, Value, ensure, files, function, map};
 
-use crate::{numbers, output, percent, read};
+use crate::{numbers, percent};
 
 const SECTOR_BYTES: u64 = 512;
 /// Each counter, its column in /proc/diskstats, and that column's unit.
@@ -23,21 +25,13 @@ const COUNTERS: [(&str, usize, u64); 9] = [
 pub fn disk_partitions(#[default(false)] all: bool) -> Result<Vec<Map>> {
     let kinds = read("/proc/filesystems")?;
     // The others are marked `nodev`, and so is ZFS.
-    let is_real = |kind| kind == "zfs" || kinds.lines().any(|line| line.trim() == kind);
-    let table = read("/proc/mounts")?;
-    let mounts = table.lines().filter_map(|line| {
-        let [device, path, kind, options, ..] = line.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let mount = map! {
-            "device" => unescape(if device == "none" { "" } else { device }),
-            "mountpoint" => unescape(path),
-            "fstype" => kind,
-            "opts" => options,
-        };
-        (all || (device != "none" && is_real(kind))).then_some(mount)
-    });
-    Ok(mounts.collect())
+    let is_real = |kind: &str| kind == "zfs" || kinds.lines().any(|line| line.trim() == kind);
+    let is_wanted = |mount: &Mount| all || (mount.device != "none" && is_real(&mount.kind));
+    let describe = |Mount { device, path, kind, options }| {
+        let device = if device == "none" { "" } else { &device };
+        map! { "device" => device, "mountpoint" => path, "fstype" => kind, "opts" => options }
+    };
+    Ok(kernel::mounts()?.into_iter().filter(is_wanted).map(describe).collect())
 }
 
 /// Return the size and use, in bytes, of the file system that holds a path.
@@ -84,10 +78,4 @@ pub fn disk_io_counters(device: Option<&str>) -> Result<Value> {
     let sum = |column: usize| rows.iter().map(|row| row[column]).sum::<u64>();
     let counters = COUNTERS.map(|(name, column, unit)| (name.into(), (sum(column) * unit).into()));
     Ok(if rows.is_empty() { false.into() } else { Map::from(counters).into() })
-}
-
-/// The kernel escapes these four characters in its table of mounts.
-fn unescape(path: &str) -> String {
-    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| path.replace(code, plain))
 }

@@ -5,9 +5,8 @@ mod machine;
 mod process;
 mod search;
 
-use std::time::Duration;
-
-use brine_sdk::{Context, Result, files};
+use brine_common::arguments;
+use brine_sdk::{Result, time};
 
 /// Processes, and what they use.
 #[brine_sdk::module(requests = [
@@ -27,15 +26,6 @@ mod ps {
         total_physical_memory, virtual_memory,
     };
     pub use crate::search::{get_pid_list, kill_pid, pgrep, pkill, proc_info, psaux, status, top};
-}
-
-fn read(path: &str) -> Result<String> {
-    Ok(String::from_utf8_lossy(&files::read(path)?).into_owned())
-}
-
-fn output(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = brine_sdk::process::run(program, arguments.iter().copied())?;
-    Ok(output.check().context(program)?.stdout_text().into_owned())
 }
 
 /// The first `N` words of `row` as numbers, with 0 for what is missing or no number.
@@ -61,7 +51,5 @@ fn percent(part: u64, whole: u64) -> f64 {
 }
 
 fn wait(interval: f64) -> Result<()> {
-    let interval = Duration::try_from_secs_f64(interval).context("the interval is unusable")?;
-    brine_sdk::time::sleep(interval);
-    Ok(())
+    arguments::seconds("interval", interval).map(time::sleep)
 }

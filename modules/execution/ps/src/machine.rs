@@ -1,8 +1,10 @@
 //! Processors, memory and traffic of the whole machine.
 
+use brine_common::kernel::read;
+use brine_common::programs::output;
 use brine_sdk::{Map, Result, Value, function, map};
 
-use crate::{figure, numbers, output, percent, read, seconds, wait};
+use crate::{figure, numbers, percent, seconds, wait};
 
 const CPU_COLUMNS: &str = "user nice system idle iowait irq softirq steal guest guest_nice";
 /// Each counter, and its column in /proc/net/dev.

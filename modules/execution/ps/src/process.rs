@@ -1,8 +1,10 @@
 //! One process, as /proc shows it.
 
-use brine_sdk::{ErrorKind, Map, Result, Value, bail, files, map, process};
+use brine_accounts::{Account, User};
+use brine_common::kernel::read;
+use brine_sdk::{ErrorKind, Map, Result, Value, bail, files, map};
 
-use crate::{figure, numbers, read, seconds};
+use crate::{figure, numbers, seconds};
 
 pub const ATTRIBUTES: &str = "pid ppid name cmdline exe cwd status username uids gids nice \
                               num_threads create_time cpu_times memory_info";
@@ -100,8 +102,7 @@ impl Process {
         let Some([uid, ..]) = self.owners("Uid:") else {
             return Ok(None);
         };
-        let name = account(&uid.to_string())?.map(|(name, _)| name);
-        Ok(name.or(Some(uid.to_string())))
+        Ok(User::name_of(&uid.to_string())?.or(Some(uid.to_string())))
     }
 
     pub fn busy_ticks(&self) -> u64 {
@@ -160,16 +161,4 @@ impl Process {
     fn file(&self, name: &str) -> String {
         read(&format!("/proc/{}/{name}", self.pid)).unwrap_or_default()
     }
-}
-
-/// The name and id of a user, from either.
-pub fn account(user: &str) -> Result<Option<(String, u64)>> {
-    if user.starts_with('-') {
-        return Ok(None);
-    }
-    let entry = process::run("getent", ["passwd", user])?;
-    let entry = entry.stdout_text();
-    let mut fields = entry.split(':');
-    let name = fields.next().map(str::to_owned);
-    Ok(name.zip(fields.nth(1).and_then(|uid| uid.parse().ok())))
 }

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use brine_sdk::process::{self, Command};
-use brine_sdk::{Context, Map, Result, Value, ensure, files, function, map};
+use brine_accounts::{Account, User};
+use brine_common::programs::{grep, output};
+use brine_sdk::{Context, Map, Result, Value, ensure, files, function, map, process};
 
-use crate::process::{ATTRIBUTES, Process, account};
-use crate::{output, wait};
+use crate::process::{ATTRIBUTES, Process};
+use crate::wait;
 
 /// List the ids of all processes.
 #[function(read_only)]
@@ -67,18 +68,17 @@ pub fn pgrep(
 ) -> Result<Option<Vec<u32>>> {
     let mut processes = Process::all()?;
     if let Some(user) = user {
-        let wanted = account(user)?.map(|(_, uid)| uid).or(user.parse().ok());
+        let wanted = User::id_of(user)?.map(u64::from);
         processes.retain(|it| it.owners("Uid:").is_some_and(|[uid, ..]| Some(uid) == wanted));
     }
     let text = |it: &Process| {
         if full { it.command_line().join(" ") } else { it.name() }
     };
-    let texts: Vec<_> = processes.iter().map(text).collect();
-    let found = match pattern_is_regex {
-        true => search(pattern, &texts)?,
-        false => (0..texts.len()).filter(|&at| texts[at].contains(pattern)).collect(),
-    };
-    let ids: Vec<_> = found.into_iter().map(|at| processes[at].pid).collect();
+    match pattern_is_regex {
+        true => processes = grep(pattern, processes, text)?,
+        false => processes.retain(|it| text(it).contains(pattern)),
+    }
+    let ids: Vec<_> = processes.iter().map(|it| it.pid).collect();
     Ok(Some(ids).filter(|ids| !ids.is_empty()))
 }
 
@@ -87,11 +87,9 @@ pub fn pgrep(
 pub fn psaux(name: &str) -> Result<Vec<Value>> {
     let listing = output("ps", &["auxww"])?;
     let lines = listing.lines().filter(|line| !line.contains("ps.psaux"));
-    let lines: Vec<_> = lines.map(str::to_owned).collect();
-    let found = search(name, &lines)?;
+    let found = grep(name, lines.collect(), |line| line.to_string())?;
     let count = format!("{} occurrence(s).", found.len());
-    let found = found.into_iter().map(|at| &lines[at]).collect();
-    Ok(vec![name.into(), found, count.into()])
+    Ok(vec![name.into(), found.into(), count.into()])
 }
 
 /// Send a signal, by number or name, to a process. False if there is none with that id.
@@ -128,17 +126,4 @@ pub fn pkill(
         }
     }
     Ok((!killed.is_empty()).then(|| map! { "killed" => killed }))
-}
-
-/// The indexes of the texts that match. PCRE reads nearly all of Python's syntax, and keeps a
-/// regex engine out of the module.
-fn search(pattern: &str, texts: &[String]) -> Result<Vec<usize>> {
-    let lines: String = texts.iter().map(|text| text.replace('\n', " ") + "\n").collect();
-    let found = (Command::new("grep").args(["-anP", "-e", pattern]).stdin(lines)).run()?;
-    if found.status == 1 {
-        return Ok(Vec::new());
-    }
-    let found = found.check().context("the pattern is malformed")?;
-    let index = |line: &str| line.split_once(':')?.0.parse::<usize>().ok()?.checked_sub(1);
-    Ok(found.stdout_text().lines().filter_map(index).collect())
 }

@@ -38,7 +38,8 @@ mod publish {
             .collect())
     }
 
-    /// As publish.publish, with every target's ret, retcode, state and jid, also if it is silent.
+    /// Run a function on other minions, and return every target's ret, retcode, state and jid, also
+    /// if it is silent.
     pub fn full_data(
         tgt: Value,
         fun: &str,

@@ -1,6 +1,7 @@
 //! Changing what runs now, and what starts at boot.
 
-use brine_sdk::{ErrorKind, Result, function, log, set_retcode};
+use brine_common::programs::false_on_failure;
+use brine_sdk::{Result, function};
 
 use crate::systemctl::{Systemctl, Unit};
 
@@ -84,7 +85,7 @@ pub fn mask(name: &str, #[default(false)] runtime: bool, root: Option<&str>) -> 
     relink(Systemctl::new("mask").flag_if(runtime, "--runtime"), name, root)
 }
 
-/// Undo `mask`.
+/// Let a masked service start again; with `runtime`, one that is masked until the next boot.
 #[function]
 pub fn unmask(name: &str, #[default(false)] runtime: bool, root: Option<&str>) -> Result<bool> {
     relink(Systemctl::new("unmask").flag_if(runtime, "--runtime"), name, root)
@@ -120,16 +121,4 @@ fn lift_masks(name: &str, lasting: bool, runtime: bool, root: Option<&str>) -> R
         unmask(name, true, root)?;
     }
     Ok(())
-}
-
-/// Salt's form for `stop` and `disable`: the job fails, and its result is False.
-fn false_on_failure(outcome: Result<bool>) -> Result<bool> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::Other => {
-            log::error(error.to_string());
-            set_retcode(1);
-            Ok(false)
-        }
-        other => other,
-    }
 }

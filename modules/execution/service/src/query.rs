@@ -46,7 +46,7 @@ pub fn enabled(name: &str, root: Option<&str>) -> Result<bool> {
     }
 }
 
-/// The opposite of `enabled`.
+/// Say whether a service does not start at boot.
 #[function(read_only)]
 pub fn disabled(name: &str, root: Option<&str>) -> Result<bool> {
     Ok(!enabled(name, root)?)

@@ -3,7 +3,7 @@
 mod service;
 mod states;
 
-/// The states `service.*`.
+/// The states `service.*`: whether a service runs, and whether it starts at boot.
 #[brine_sdk::module(requests = ["call:service.*"])]
 mod service_states {
     pub use crate::states::{dead, disabled, enabled, masked, mod_watch, running, unmasked};

@@ -1,10 +1,9 @@
 //! One service, and the steps that its states share.
 
-use std::time::Duration;
-
+use brine_common::arguments::seconds;
 use brine_sdk::calls::Call;
 use brine_sdk::state::Outcome;
-use brine_sdk::{Context, Map, Result, map, time};
+use brine_sdk::{Map, Result, map, time};
 
 #[derive(Default)]
 pub struct Service<'a> {
@@ -30,8 +29,8 @@ impl Service<'_> {
         let mut call = self.call(function);
         call.keywords.extend(self.no_block.map(|flag| ("no_block".into(), flag.into())));
         let has_succeeded = call.reply()?.value.is_truthy();
-        if let Some(seconds) = self.init_delay {
-            time::sleep(Duration::try_from_secs_f64(seconds).context("init_delay")?);
+        if let Some(delay) = self.init_delay {
+            time::sleep(seconds("init_delay", delay)?);
         }
         Ok(has_succeeded)
     }

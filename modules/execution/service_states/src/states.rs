@@ -78,7 +78,7 @@ pub fn masked(name: &str, run: Run, #[default(false)] runtime: bool) -> Result<O
     Service { name, test: run.test, ..Service::default() }.set_masked(true, runtime)
 }
 
-/// Undo `masked`.
+/// Keep a service free of a mask; with `runtime`, of one that lasts until the next boot.
 #[function(state)]
 pub fn unmasked(name: &str, run: Run, #[default(false)] runtime: bool) -> Result<Outcome> {
     Service { name, test: run.test, ..Service::default() }.set_masked(false, runtime)

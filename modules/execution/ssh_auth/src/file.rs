@@ -1,7 +1,7 @@
 //! A user's `authorized_keys`.
 
-use brine_files::accounts::User;
-use brine_files::document::Document;
+use brine_accounts::{Account, User};
+use brine_files::listing::Listing;
 use brine_files::path::{child, dirname, normpath, real};
 use brine_files::permissions::with_mode;
 use brine_files::walk::probe;
@@ -12,10 +12,8 @@ use crate::key::Key;
 
 pub struct AuthorizedKeys<'a> {
     name: &'a str,
-    /// With the file's path. An earlier state may be about to add the user.
-    user: Option<(User, String)>,
-    document: Document,
-    lines: Vec<String>,
+    /// An earlier state may be about to add the user.
+    found: Option<(User, Listing)>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -28,24 +26,19 @@ pub enum Change {
 impl<'a> AuthorizedKeys<'a> {
     pub fn open(name: &'a str, config: &str) -> Result<Self> {
         let Some(user) = User::find(name)? else {
-            return Ok(Self {
-                name,
-                user: None,
-                document: Document::decode(b""),
-                lines: Vec::new(),
-            });
+            return Ok(Self { name, found: None });
         };
         let expand = |part: &str| part.replace("%u", name).replace("%h", &user.home);
         let config = config.split("%%").map(expand).collect::<Vec<_>>().join("%");
         let path = normpath(&child(&user.home, &config));
         refuse_foreign_link(&user, &path)?;
-        let document = Document::open_or_blank(&path)?;
-        Ok(Self { name, user: Some((user, path)), lines: document.lines(), document })
+        Ok(Self { name, found: Some((user, Listing::open(&path)?)) })
     }
 
     pub fn add(&mut self, key: &Key) -> Change {
         let mut change = Change::Added;
-        for line in &mut self.lines {
+        let Some((_, file)) = &mut self.found else { return change };
+        for line in &mut file.lines {
             match Key::parse(line).filter(|found| found.data == key.data) {
                 None => {}
                 Some(found) if found == *key && change == Change::Added => change = Change::None,
@@ -53,22 +46,23 @@ impl<'a> AuthorizedKeys<'a> {
                 Some(_) => (*line, change) = (key.to_string(), Change::Updated),
             }
         }
-        self.lines.extend((change == Change::Added).then(|| key.to_string()));
+        file.lines.extend((change == Change::Added).then(|| key.to_string()));
         change
     }
 
     /// Whether any of them was there.
     pub fn remove(&mut self, keys: &[Key]) -> bool {
+        let Some((_, file)) = &mut self.found else { return false };
         let is_listed = |found: Key| keys.iter().any(|key| key.data == found.data);
-        self.lines.extract_if(.., |line| Key::parse(line).is_some_and(is_listed)).count() > 0
+        file.lines.extract_if(.., |line| Key::parse(line).is_some_and(is_listed)).count() > 0
     }
 
     pub fn save(&self) -> Result<()> {
-        let (user, path) =
-            self.user.as_ref().with_context(|| format!("there is no user {}", self.name))?;
-        let text = String::from_iter(self.lines.iter().flat_map(|line| [line, "\n"]));
+        let (user, file) =
+            self.found.as_ref().with_context(|| format!("there is no user {}", self.name))?;
+        let path = &file.path;
         if files::exists(path)? {
-            return files::write(path, self.document.encode(&text));
+            return files::write(path, file.content());
         }
         let owners = Attributes {
             user: Some(user.uid.to_string()),
@@ -84,7 +78,7 @@ impl<'a> AuthorizedKeys<'a> {
             false => Attributes::with_mode(0o755),
         };
         files::create_dir_all(&dirname(path), &folder)?;
-        files::write_with(path, text, &with_mode(&owners, Some(0o600)))
+        files::write_with(path, file.content(), &with_mode(&owners, Some(0o600)))
     }
 }
 

@@ -7,21 +7,20 @@ mod key;
 #[brine_sdk::module(requests = [
     "write:/",
     "fileserver:*",
-    "config:cachedir",
     "call:cp.get_url",
     "run:getent passwd <user>",
 ])]
 mod ssh_auth {
+    use brine_common::arguments::texts;
     use brine_files::source::Request;
-    use brine_files::texts;
     use brine_sdk::state::{Outcome, Run};
     use brine_sdk::{Context, Map, Result, Value, ensure, map};
 
     use crate::file::{AuthorizedKeys, Change};
     use crate::key::Key;
 
-    /// Keep a key, or those in the file `source`, among a user's. `name` is the key alone or a
-    /// whole line. `config` is relative to the home, and may hold %u and %h.
+    /// Keep a key, or those in the file `source`, in a user's authorized_keys. `name` is the key alone
+    /// or a whole line. `config` is relative to the home, and may hold %u and %h.
     #[function(state)]
     pub fn present(
         name: &str,
@@ -63,7 +62,8 @@ mod ssh_auth {
         ))
     }
 
-    /// Keep a key, or those in the file `source`, from a user's, whatever its comment and options.
+    /// Keep a key, or those in the file `source`, out of a user's authorized_keys, whatever its
+    /// comment and options.
     #[function(state)]
     pub fn absent(
         name: &str,

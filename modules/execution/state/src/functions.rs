@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use brine_common::manifests;
 use brine_sdk::manifest::{Function, Parameter, ParameterKind, ParameterStyle};
 use brine_sdk::state::{self, RUNNER_ARGUMENTS};
 use brine_sdk::value::nearest;
 use brine_sdk::{Map, Value, minion};
-use serde::Deserialize;
 
 use crate::plan::State;
 use crate::run::COMMAND_OPTIONS;
@@ -23,11 +23,6 @@ pub struct StateFunction {
     /// What to call, such as `file_states.managed`.
     pub path: String,
     signature: Function,
-}
-
-#[derive(Deserialize)]
-struct Manifest {
-    functions: Vec<Function>,
 }
 
 impl Functions {
@@ -66,8 +61,7 @@ impl Functions {
 
     fn of(&mut self, module: &str) -> &[Rc<StateFunction>] {
         let in_module = |holder: String| {
-            let functions =
-                minion::manifest::<Manifest>(&holder).into_iter().flat_map(|found| found.functions);
+            let functions = manifests::functions(&holder).into_iter().flatten();
             functions.filter(|function| function.state).map(move |signature| {
                 Rc::new(StateFunction { path: format!("{holder}.{}", signature.name), signature })
             })

@@ -8,6 +8,8 @@ mod plan;
 mod problems;
 mod request;
 mod run;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod variables;
 

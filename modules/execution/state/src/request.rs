@@ -1,5 +1,6 @@
 //! The options that every function takes, and the steps from them to an answer.
 
+use brine_common::arguments::words;
 use brine_sdk::minion::{self, Stale};
 use brine_sdk::{Map, Value, config, grains, map, pillar, set_retcode, state};
 
@@ -9,17 +10,9 @@ use crate::problems::{NO_PILLAR, NOT_COMPILED, Problems, STATE_FAILED, cause};
 use crate::run::{Mode, Runner};
 use crate::tree::{High, Selection, Tree};
 
-const OPTIONS: [&str; 9] = [
-    "test",
-    "pillar",
-    "saltenv",
-    "queue",
-    "concurrent",
-    "pillarenv",
-    "exclude",
-    "whitelist",
-    "failhard",
-];
+const OPTIONS: [&str; 6] = ["test", "pillar", "saltenv", "queue", "concurrent", "pillarenv"];
+/// `state.single` leaves keywords of these names to its state.
+const TREE_OPTIONS: [&str; 3] = ["exclude", "whitelist", "failhard"];
 /// Salt's options that ask for what happens here anyway.
 const NEEDLESS: [&str; 2] = ["sync_mods", "force"];
 const LACKING: [&str; 7] =
@@ -50,7 +43,7 @@ pub struct Request {
 impl Request {
     /// Whether `state.single` keeps this keyword from the state function.
     pub fn takes_for_single(keyword: &Value) -> bool {
-        keyword.as_str().is_some_and(|name| OPTIONS[..6].contains(&name))
+        keyword.as_str().is_some_and(|name| OPTIONS.contains(&name))
     }
 
     /// Holds the minion's one turn at running states, until the function returns.
@@ -175,16 +168,18 @@ impl Request {
 }
 
 fn check_names(options: &Map) -> Result<(), Problems> {
-    let mut problems = Problems::default();
+    let (mut problems, known) = (Problems::default(), [&OPTIONS[..], &TREE_OPTIONS].concat());
     for (name, value) in options {
         match &*name.to_string() {
-            name if OPTIONS.contains(&name) || NEEDLESS.contains(&name) => {}
+            name if known.contains(&name) || NEEDLESS.contains(&name) => {}
             name if LACKING.contains(&name) && !value.is_truthy() => {}
             name if LACKING.contains(&name) => {
                 problems.add(format_args!("Salt has the option '{name}', but Brine does not"));
             }
-            name => problems
-                .add(format_args!("There is no option '{name}'{}", state::hint(name, OPTIONS))),
+            name => {
+                let hint = state::hint(name, known.iter().copied());
+                problems.add(format_args!("There is no option '{name}'{hint}"));
+            }
         }
     }
     problems.or(())
@@ -223,13 +218,7 @@ fn listed(value: &Value) -> Vec<Value> {
     match value {
         Value::List(items) => items.clone(),
         Value::Map(_) => vec![value.clone()],
-        names => names
-            .to_string()
-            .split(',')
-            .map(str::trim)
-            .filter(|name| !name.is_empty())
-            .map(Value::from)
-            .collect(),
+        names => words(names).into_iter().map(Value::from).collect(),
     }
 }
 

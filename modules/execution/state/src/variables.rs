@@ -1,6 +1,7 @@
 //! Salt gives a file's template every argument that the state does not know, and formulas rely on
 //! that. Here an argument becomes a variable only where it cannot be a slip.
 
+use brine_common::arguments::items;
 use brine_sdk::fileserver::Source;
 use brine_sdk::{Map, Value};
 
@@ -29,8 +30,7 @@ pub fn under_defaults(mut variables: Map, state: &State) -> Value {
 }
 
 fn source_text(state: &State) -> Option<String> {
-    let sources = state.argument("source")?;
-    sources.as_list().unwrap_or(std::slice::from_ref(sources)).iter().find_map(|url| {
+    items(state.argument("source")?).iter().find_map(|url| {
         String::from_utf8(Source::parse(url.as_str()?, &state.environment).ok()?.read().ok()?).ok()
     })
 }

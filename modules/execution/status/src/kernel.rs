@@ -1,6 +1,7 @@
 //! The tables in /proc.
 
-use brine_sdk::{Map, Result, Value, files, function, map};
+use brine_common::kernel::read;
+use brine_sdk::{Map, Result, Value, function, map};
 
 const CPU_COLUMNS: &str = "user nice system idle iowait irq softirq steal";
 const DISK_COLUMNS: &str = "major minor device reads_issued reads_merged sectors_read \
@@ -91,10 +92,6 @@ pub fn netdev() -> Result<Map> {
 #[function(read_only)]
 pub fn version() -> Result<String> {
     Ok(read("/proc/version")?.trim().to_owned())
-}
-
-pub fn read(path: &str) -> Result<String> {
-    Ok(String::from_utf8_lossy(&files::read(path)?).into_owned())
 }
 
 /// A file whose lines are a name, `separator` and a row.

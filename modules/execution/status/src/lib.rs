@@ -18,7 +18,7 @@ mod tools;
     "read:/proc/vmstat",
     "run:date +*",
     "run:date -u -d @* +*",
-    "run:grep -aP -e *",
+    "run:grep -anP -e *",
     "run:nproc",
     "run:ps -efHww",
     "run:stat -f --printf * -- ...",

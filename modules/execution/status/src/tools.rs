@@ -1,10 +1,10 @@
 //! What takes a program to find out.
 
+use brine_common::kernel::{self, read};
+use brine_common::programs::{grep, output};
 use brine_sdk::process::{self, Command};
 use brine_sdk::value::glob;
 use brine_sdk::{Context, Map, Result, Value, function, map};
-
-use crate::kernel::read;
 
 /// Say how long the machine has been up, since when (in UTC), and how many users are logged in.
 #[function(read_only)]
@@ -45,11 +45,9 @@ pub fn nproc() -> Result<u32> {
 pub fn diskusage(#[variadic] args: Vec<String>) -> Result<Map> {
     let (mut paths, types): (Vec<_>, Vec<_>) = args.into_iter().partition(|a| a.starts_with('/'));
     let wants_all = paths.is_empty() && types.is_empty();
-    for mount in read("/proc/mounts")?.lines() {
-        if let [_, path, kind, ..] = mount.split(' ').collect::<Vec<_>>()[..]
-            && (wants_all || types.iter().any(|wanted| glob::matches(wanted, kind)))
-        {
-            paths.push(unescape(path));
+    for mount in kernel::mounts()? {
+        if wants_all || types.iter().any(|wanted| glob::matches(wanted, &mount.kind)) {
+            paths.push(mount.path);
         }
     }
     // It fails for a path that is not there, and still reports the others.
@@ -88,14 +86,8 @@ pub fn pid(sig: &str) -> Result<String> {
     let own_line = text.lines().find(|line| column(line, 1) == Some(&ps));
     let host = own_line.and_then(|line| column(line, 2));
 
-    // PCRE reads nearly all of Python's syntax, and keeps a regex engine out of the module.
-    let (_header, rows) = text.split_once('\n').unwrap_or_default();
-    let mut found = (Command::new("grep").args(["-aP", "-e", sig]).stdin(rows)).run()?;
-    if found.status != 1 {
-        found = found.check().context("the pattern is malformed")?;
-    }
-    let found = found.stdout_text();
-    let ids = found.lines().filter_map(|line| column(line, 1));
+    let found = grep(sig, text.lines().skip(1).collect(), |line| line.to_string())?;
+    let ids = found.into_iter().filter_map(|line| column(line, 1));
     let others: Vec<_> = ids.filter(|id| *id != ps && Some(*id) != host).collect();
     Ok(others.join("\n"))
 }
@@ -121,15 +113,4 @@ pub fn w() -> Result<Vec<Map>> {
         })
     };
     Ok(lines.filter_map(login).collect())
-}
-
-fn output(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = process::run(program, arguments.iter().copied())?;
-    Ok(output.check().context(program)?.stdout_text().into_owned())
-}
-
-/// The kernel escapes these four characters in its table of mounts.
-fn unescape(path: &str) -> String {
-    let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-    (escapes.iter()).fold(path.to_owned(), |path, (code, plain)| path.replace(code, plain))
 }

@@ -5,11 +5,11 @@
 mod sys {
     use std::collections::{BTreeMap, BTreeSet};
 
+    use brine_common::manifests;
     use brine_sdk::manifest::{Function, ParameterStyle};
     use brine_sdk::minion::{self, Stale};
     use brine_sdk::value::glob;
     use brine_sdk::{Map, Result, map};
-    use serde::Deserialize;
 
     /// Return the help of the named modules or functions, or of all. Names may be globs.
     ///
@@ -51,11 +51,6 @@ mod sys {
         minion::refresh(Stale::Modules).map(|()| true)
     }
 
-    #[derive(Deserialize)]
-    struct Manifest {
-        functions: Vec<Function>,
-    }
-
     /// The functions that any of `names` stands for, by their full names. No name is all of them.
     fn select(names: &[String]) -> Result<BTreeMap<String, Function>> {
         let mut globs: Vec<_> = names.iter().map(|name| glob_for(name)).collect();
@@ -64,7 +59,7 @@ mod sys {
         }
         let mut selected = BTreeMap::new();
         for module in minion::modules()? {
-            for function in minion::manifest::<Manifest>(&module)?.functions {
+            for function in manifests::functions(&module)? {
                 let name = format!("{module}.{}", function.name);
                 if globs.iter().any(|pattern| glob::matches(pattern, &name)) {
                     selected.insert(name, function);

@@ -3,13 +3,14 @@
 /// The kernel's parameters, now and after a boot.
 #[brine_sdk::module(requests = ["write:/proc/sys", "write:/etc", "read:/run/systemd/system"])]
 mod sysctl {
-    use brine_files::document::Document;
+    use brine_files::listing::Listing;
     use brine_files::path::dirname;
     use brine_sdk::files::{self, Attributes};
     use brine_sdk::state::{Outcome, Run};
     use brine_sdk::{Context, Map, Result, Value, ensure, map};
 
-    const HEADING: &str = "#\n# Kernel sysctl configuration\n#\n";
+    const UPDATED: &str = "Updated";
+    const HEADING: [&str; 3] = ["#", "# Kernel sysctl configuration", "#"];
 
     /// Return a parameter's value.
     ///
@@ -28,16 +29,16 @@ mod sysctl {
 
     /// Set a parameter now, and in the file `config`. Return Updated, or Already set.
     pub fn persist(name: &str, value: &str, config: Option<&str>) -> Result<&'static str> {
-        let (is_live, edit) = (is_same(&get(name)?, value), Edit::new(name, value, config)?);
+        let (is_live, edit) = (is_same(&get(name)?, value), edited(name, value, config)?);
         // First, so that a value that the kernel refuses does not reach the file.
         if !is_live {
             assign(name, value)?;
         }
-        if let Some(Edit { path, content }) = &edit {
-            files::create_dir_all(&dirname(path), &Attributes::default())?;
-            files::write(path, content)?;
+        if let Some(file) = &edit {
+            files::create_dir_all(&dirname(&file.path), &Attributes::default())?;
+            files::write(&file.path, file.content())?;
         }
-        Ok(if is_live && edit.is_none() { "Already set" } else { "Updated" })
+        Ok(if is_live && edit.is_none() { "Already set" } else { UPDATED })
     }
 
     /// Return the file that `persist` writes unless it is given another.
@@ -56,7 +57,7 @@ mod sysctl {
             let plan = format!("Sysctl option {name} set to be changed to {text}");
             // An earlier state may be about to load the driver that has it.
             let is_live = get(name).is_ok_and(|live| is_same(&live, &text));
-            let comment = match Edit::new(name, &text, config)? {
+            let comment = match edited(name, &text, config)? {
                 _ if !is_live => plan,
                 None => return Ok(is_set),
                 Some(_) => format!(
@@ -65,45 +66,30 @@ mod sysctl {
             };
             return Ok(Outcome::would_change(comment, Map::new()));
         }
-        Ok(
-            match persist(name, &text, config).context(format!("Failed to set {name} to {text}"))? {
-                "Updated" => Outcome::changed(
-                    format!("Updated sysctl value {name} = {text}"),
-                    map! { name => value },
-                ),
-                _ => is_set,
-            },
-        )
+        let done =
+            persist(name, &text, config).context(format!("Failed to set {name} to {text}"))?;
+        let comment = format!("Updated sysctl value {name} = {text}");
+        Ok(if done == UPDATED { Outcome::changed(comment, map! { name => value }) } else { is_set })
     }
 
-    /// A configuration file's new content.
-    struct Edit {
-        path: String,
-        content: Vec<u8>,
-    }
-
-    impl Edit {
-        /// `None` if the file is right as it is.
-        fn new(name: &str, value: &str, config: Option<&str>) -> Result<Option<Self>> {
-            ensure!(!value.contains(['\n', '\r']), "a value has one line");
-            let path = config.unwrap_or(default_config()?).to_owned();
-            let document = Document::open_or_blank(&path)?;
-            let (old, setting) = (document.lines(), format!("{name} = {value}"));
-            let (mut lines, mut is_listed) = (old.clone(), false);
-            for line in &mut lines {
-                if let Some((_, found)) = line.split_once('=').filter(|(key, _)| key.trim() == name)
-                {
-                    is_listed = true;
-                    if !is_same(found, value) {
-                        line.clone_from(&setting);
-                    }
+    /// The configuration file with this setting. `None` if it is right as it is.
+    fn edited(name: &str, value: &str, config: Option<&str>) -> Result<Option<Listing>> {
+        ensure!(!value.contains(['\n', '\r']), "a value has one line");
+        let mut file = Listing::open(config.unwrap_or(default_config()?))?;
+        if !files::exists(&file.path)? {
+            file.lines.extend(HEADING.map(str::to_owned));
+        }
+        let (setting, mut is_listed) = (format!("{name} = {value}"), false);
+        for line in &mut file.lines {
+            if let Some((_, found)) = line.split_once('=').filter(|(key, _)| key.trim() == name) {
+                is_listed = true;
+                if !is_same(found, value) {
+                    line.clone_from(&setting);
                 }
             }
-            lines.extend((!is_listed).then_some(setting));
-            let heading = if files::exists(&path)? { "" } else { HEADING };
-            let content = document.encode(&format!("{heading}{}\n", lines.join("\n")));
-            Ok((lines != old).then_some(Self { path, content }))
         }
+        file.lines.extend((!is_listed).then_some(setting));
+        Ok(file.is_edited().then_some(file))
     }
 
     fn is_same(one: &str, other: &str) -> bool {

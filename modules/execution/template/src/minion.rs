@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use brine_common::manifests;
 use brine_render::Context;
 use brine_sdk::calls::Call;
 use brine_sdk::fileserver::DEFAULT_ENVIRONMENT;
-use brine_sdk::{Map, Value, config, grains, map, minion, pillar, random, time};
-use serde::Deserialize;
+use brine_sdk::manifest::Function;
+use brine_sdk::{Map, Value, config, grains, map, pillar, random, time};
 
 use crate::tree;
 
@@ -52,23 +53,13 @@ pub struct Minion<'a> {
     pub environment: &'a str,
     /// How many renderings this one is inside of.
     pub depth: usize,
-    manifests: RefCell<BTreeMap<String, Manifest>>,
-}
-
-/// As much of one as tells which functions there are.
-#[derive(Default, Deserialize)]
-struct Manifest {
-    functions: Vec<Function>,
-}
-
-#[derive(Deserialize)]
-struct Function {
-    name: String,
+    /// By their modules.
+    functions: RefCell<BTreeMap<String, Vec<Function>>>,
 }
 
 impl<'a> Minion<'a> {
     pub fn new(facts: &'a Facts, environment: &'a str) -> Self {
-        Self { facts, environment, depth: 0, manifests: RefCell::default() }
+        Self { facts, environment, depth: 0, functions: RefCell::default() }
     }
 }
 
@@ -79,15 +70,10 @@ impl brine_render::Host for Minion<'_> {
 
     fn has_function(&self, function: &str) -> bool {
         let (module, name) = function.split_once('.').unwrap_or_default();
-        let mut manifests = self.manifests.borrow_mut();
-        let fetch = || minion::manifest(module).unwrap_or_default();
+        let mut known = self.functions.borrow_mut();
+        let fetch = || manifests::functions(module).unwrap_or_default();
         tree::function(function).is_some()
-            || manifests
-                .entry(module.to_owned())
-                .or_insert_with(fetch)
-                .functions
-                .iter()
-                .any(|found| found.name == name)
+            || known.entry(module.to_owned()).or_insert_with(fetch).iter().any(|it| it.name == name)
     }
 
     fn call(

@@ -1,5 +1,6 @@
 //! The state tree as a template sees it, and the `salt[...]` functions that look around in it.
 
+use brine_common::arguments::texts;
 use brine_render::{Format, sls};
 use brine_sdk::fileserver::{self, Source};
 use brine_sdk::{Context, Error, ErrorKind, Map, Result, Value, bail, ensure, map};
@@ -114,8 +115,8 @@ fn find_up(_: &Minion, given: Arguments) -> Result<Value> {
     let mut folders: Vec<_> = given.text("startpath").unwrap_or_default().split('/').collect();
     folders.retain(|folder| !["", "."].contains(folder));
     for depth in (0..=folders.len()).rev() {
-        for name in names.as_list().unwrap_or(std::slice::from_ref(names)) {
-            let path = [&folders[..depth], &[&*name.to_string()]].concat().join("/");
+        for name in texts(names) {
+            let path = [&folders[..depth], &[&*name]].concat().join("/");
             if exists(given.environment(), &path)? {
                 return Ok(path.into());
             }
@@ -155,4 +156,19 @@ fn is_file(environment: &str, path: &str) -> Result<bool> {
 fn is_folder(environment: &str, path: &str) -> Result<bool> {
     let path = path.trim_matches('/');
     Ok(fileserver::list(environment, path)?.directories.iter().any(|folder| folder == path))
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::testing::Host;
+
+    use crate::template;
+
+    #[test]
+    fn renderings_nest_only_so_deep() {
+        let again = "{{ salt['slsutil.renderer']('salt://again') }}";
+        let _host = Host::new(&template::MODULE).served("salt://again", again);
+        let refusal = template::render(again, None, None, None).unwrap_err().to_string();
+        assert!(refusal.contains("renderings nest more than 4 deep"), "{refusal}");
+    }
 }

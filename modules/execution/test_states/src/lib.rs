@@ -1,10 +1,9 @@
 //! The `test` states. Their comments are Salt's, since people compare runs by them.
 
-#![allow(clippy::too_many_arguments, reason = "the parameters are Salt's")]
-
-/// States that only pretend, and one that checks the pillar.
+/// The states `test.*`: some that only pretend, and one that checks the pillar.
 #[brine_sdk::module(requests = ["pillar:*"])]
 mod test_states {
+    use brine_common::arguments::texts;
     use brine_sdk::state::{Outcome, Run};
     use brine_sdk::{Map, Result, Value, bail, ensure, map, pillar, random};
 
@@ -60,7 +59,8 @@ mod test_states {
         }
     }
 
-    /// Report what the arguments say. `changes` and `result` are True, False or Random.
+    /// Succeed or fail, with changes or without, as the arguments say. `changes` and `result` are
+    /// True, False or Random.
     #[function(state)]
     pub fn configurable_test_state(
         _name: &str,
@@ -68,7 +68,7 @@ mod test_states {
         #[default(true)] changes: Value,
         #[default(true)] result: Value,
         #[default("")] comment: &str,
-        warnings: Option<Value>,
+        #[default(None)] warnings: &Value,
         #[default(false)] allow_test_mode_failure: bool,
     ) -> Result<Outcome> {
         let (changes, result) = (decide("changes", &changes)?, decide("result", &result)?);
@@ -91,39 +91,31 @@ mod test_states {
     #[function(state)]
     pub fn check_pillar(
         _name: &str,
-        present: Option<Value>,
-        boolean: Option<Value>,
-        integer: Option<Value>,
-        string: Option<Value>,
-        listing: Option<Value>,
-        dictionary: Option<Value>,
+        #[default(None)] present: &Value,
+        #[default(None)] boolean: &Value,
+        #[default(None)] integer: &Value,
+        #[default(None)] string: &Value,
+        #[default(None)] listing: &Value,
+        #[default(None)] dictionary: &Value,
         #[default(false)] verbose: bool,
     ) -> Result<Outcome> {
-        let checks = [
-            (present, "None"),
-            (boolean, "<class 'bool'>"),
-            (integer, "<class 'int'>"),
-            (string, "(<class 'str'>,)"),
-            (listing, "<class 'list'>"),
-            (dictionary, "<class 'dict'>"),
+        type Fits = fn(&Value) -> bool;
+        let checks: [(&Value, &str, Fits); 6] = [
+            (present, "None", |_| true),
+            (boolean, "<class 'bool'>", |it| matches!(it, Value::Bool(_))),
+            (integer, "<class 'int'>", |it| matches!(it, Value::Int(_) | Value::Bool(_))),
+            (string, "(<class 'str'>,)", |it| matches!(it, Value::Str(_))),
+            (listing, "<class 'list'>", |it| matches!(it, Value::List(_))),
+            (dictionary, "<class 'dict'>", |it| matches!(it, Value::Map(_))),
         ];
-        ensure!(
-            checks.iter().any(|(keys, _)| keys.is_some()),
-            "name some keys, as in `- present: [a, b]`"
-        );
+        let names_any = checks.iter().any(|(keys, ..)| !keys.is_null());
+        ensure!(names_any, "name some keys, as in `- present: [a, b]`");
         let (mut faults, mut passed) = (String::new(), String::new());
-        for (index, (keys, kind)) in checks.into_iter().enumerate() {
+        for (keys, kind, fits) in checks {
             for key in texts(keys) {
-                match (index, pillar::get(&key)?.unwrap_or_default()) {
-                    (_, Value::Null) => faults += &format!("Pillar key \"{key}\" is missing.\n"),
-                    (0, _)
-                    | (1 | 2, Value::Bool(_))
-                    | (2, Value::Int(_))
-                    | (3, Value::Str(_))
-                    | (4, Value::List(_))
-                    | (5, Value::Map(_)) => {
-                        passed += &format!("- {key} ({kind})\n");
-                    }
+                match pillar::get(&key)?.unwrap_or_default() {
+                    Value::Null => faults += &format!("Pillar key \"{key}\" is missing.\n"),
+                    value if fits(&value) => passed += &format!("- {key} ({kind})\n"),
                     _ => faults += &format!("Pillar key \"{key}\" is not {kind}.\n"),
                 }
             }
@@ -159,13 +151,6 @@ mod test_states {
             Value::Bool(choice) => Ok(*choice),
             Value::Str(word) if word.eq_ignore_ascii_case("random") => Ok(random::up_to(1) == 1),
             _ => bail!("`{name}` must be True, False or Random"),
-        }
-    }
-
-    fn texts(one_or_more: Option<Value>) -> Vec<String> {
-        match one_or_more {
-            Some(Value::List(items)) => items.iter().map(Value::to_string).collect(),
-            one => one.iter().map(Value::to_string).collect(),
         }
     }
 }

@@ -1,11 +1,7 @@
 //! Adding, changing and deleting users.
 
-use brine_sdk::{Result, Value, ensure, function};
-
-use crate::accounts::Account;
-use crate::tool::{Tool, checked_name};
-
-const NO_LIBUSER: &str = "local=True, which needs libuser's tools, is not supported";
+use brine_accounts::{Account, Tool, User, checked_name, checked_names, refuse_libuser};
+use brine_sdk::{Context, Result, Value, ensure, function};
 
 pub struct NewUser<'a> {
     pub uid: Option<u32>,
@@ -81,9 +77,9 @@ pub fn add(
     usergroup: Option<bool>,
     #[default(false)] local: bool,
 ) -> Result<bool> {
-    ensure!(!local, "{NO_LIBUSER}");
+    refuse_libuser(local)?;
     let (groups, gecos) =
-        (&group_names(&groups)?, [fullname, roomnumber, workphone, homephone, other]);
+        (&checked_names(&groups)?, [fullname, roomnumber, workphone, homephone, other]);
     let user = NewUser {
         uid,
         gid,
@@ -97,7 +93,7 @@ pub fn add(
         nologinit,
         usergroup,
     };
-    user.useradd(name, root)?.run_on(name)
+    user.useradd(name, root)?.attempt_on(name)
 }
 
 /// Delete a user; with `remove`, their home and mail too; with `force`, even while they are logged in.
@@ -109,8 +105,8 @@ pub fn delete(
     root: Option<&str>,
     #[default(false)] local: bool,
 ) -> Result<bool> {
-    ensure!(!local, "{NO_LIBUSER}");
-    userdel(remove, force, root)?.run_on(name)
+    refuse_libuser(local)?;
+    userdel(remove, force, root)?.attempt_on(name)
 }
 
 pub fn userdel(remove: bool, force: bool, root: Option<&str>) -> Result<Tool> {
@@ -120,7 +116,7 @@ pub fn userdel(remove: bool, force: bool, root: Option<&str>) -> Result<Tool> {
 /// Give a user another name.
 #[function]
 pub fn rename(name: &str, new_name: &str, root: Option<&str>) -> Result<bool> {
-    let is_free = Account::find(checked_name(new_name)?, root)?.is_none();
+    let is_free = User::named(checked_name(new_name)?, root)?.is_none();
     ensure!(is_free, "User '{new_name}' already exists");
     change(name, root, "login", new_name, |account| account.name)
 }
@@ -151,11 +147,11 @@ pub fn chhome(
     #[default(false)] persist: bool,
     root: Option<&str>,
 ) -> Result<bool> {
-    if Account::existing(name, root)?.home == home {
+    if existing(name, root)?.home == home {
         return Ok(true);
     }
     let usermod = Tool::new("usermod", root)?.option("home", Some(home))?;
-    usermod.flag("move-home", persist).run_on(name)
+    usermod.flag("move-home", persist).attempt_on(name)
 }
 
 /// Set a user's further groups or, with `append`, add to them.
@@ -166,9 +162,9 @@ pub fn chgroups(
     #[default(false)] append: bool,
     root: Option<&str>,
 ) -> Result<bool> {
-    let groups = group_names(&groups)?.join(",");
+    let groups = checked_names(&groups)?.join(",");
     let usermod = Tool::new("usermod", root)?.option("groups", Some(groups))?;
-    usermod.flag("append", append).run_on(name)
+    usermod.flag("append", append).attempt_on(name)
 }
 
 /// Set a user's full name.
@@ -202,13 +198,13 @@ pub fn chother(name: &str, other: &str, root: Option<&str>) -> Result<bool> {
 }
 
 fn set_gecos(name: &str, field: usize, text: &str, root: Option<&str>) -> Result<bool> {
-    let account = Account::existing(name, root)?;
+    let account = existing(name, root)?;
     let mut fields = account.gecos.each_ref().map(String::as_str);
     if std::mem::replace(&mut fields[field], text) == text {
         return Ok(true);
     }
     let usermod = Tool::new("usermod", root)?;
-    usermod.option("comment", Some(join_gecos(fields)?))?.run_on(name)
+    usermod.option("comment", Some(join_gecos(fields)?))?.attempt_on(name)
 }
 
 /// Does nothing if the account has the value already.
@@ -217,12 +213,12 @@ fn change(
     root: Option<&str>,
     option: &str,
     value: &str,
-    current: fn(Account) -> String,
+    current: fn(User) -> String,
 ) -> Result<bool> {
-    if current(Account::existing(name, root)?) == value {
+    if current(existing(name, root)?) == value {
         return Ok(true);
     }
-    Tool::new("usermod", root)?.option(option, Some(value))?.run_on(name)
+    Tool::new("usermod", root)?.option(option, Some(value))?.attempt_on(name)
 }
 
 pub fn join_gecos(fields: [&str; 5]) -> Result<String> {
@@ -235,12 +231,6 @@ pub fn join_gecos(fields: [&str; 5]) -> Result<String> {
     Ok(fields.join(",").trim_end_matches(',').to_owned())
 }
 
-pub fn group_names(groups: &Value) -> Result<Vec<String>> {
-    let names: Vec<_> = match groups {
-        Value::Null => Vec::new(),
-        Value::List(names) => names.iter().map(Value::to_string).collect(),
-        text => text.to_string().split(',').map(str::to_owned).collect(),
-    };
-    let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
-    names.map(|name| checked_name(name).map(str::to_owned)).collect()
+fn existing(name: &str, root: Option<&str>) -> Result<User> {
+    User::named(name, root)?.with_context(|| format!("User '{name}' does not exist"))
 }

@@ -1,10 +1,9 @@
 //! The `user` module.
 
-mod accounts;
 mod changes;
+mod query;
 mod shadow;
 mod states;
-mod tool;
 mod update;
 
 /// User accounts. With `root`, a function works on the system installed in that folder.
@@ -28,10 +27,10 @@ mod update;
     "run:usermod ...",
 ])]
 mod user {
-    pub use crate::accounts::{getent, info, list_groups, list_users, primary_group};
     pub use crate::changes::{
         add, chfullname, chgid, chgroups, chhome, chhomephone, chother, chroomnumber, chshell,
         chuid, chworkphone, delete, rename,
     };
+    pub use crate::query::{getent, info, list_groups, list_users, primary_group};
     pub use crate::states::{absent, present};
 }

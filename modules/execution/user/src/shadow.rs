@@ -1,9 +1,8 @@
 //! A user's password and its aging. A password or a hash goes to a tool on stdin only.
 
+use brine_accounts::{Tool, checked_name, fits_a_field};
 use brine_sdk::process::{self, Command};
 use brine_sdk::{Context, Map, Result, ensure};
-
-use crate::tool::{Tool, checked_name, fits_a_field};
 
 pub const REDACTED: &str = "XXX-REDACTED-XXX";
 

@@ -1,16 +1,17 @@
 //! The states.
 
-use brine_files::accounts::Database::Groups;
+use brine_accounts::{Account, Group, User, checked_names};
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, Value, ensure, function};
 
-use crate::accounts::{Account, info, list_groups};
-use crate::changes::{NewUser, group_names, userdel};
+use crate::changes::{NewUser, userdel};
+use crate::query::{info, list_groups};
 use crate::shadow::{self, REDACTED};
 use crate::update::Update;
 
-/// Keep a user. `groups` are all their further groups, unless remove_groups=False. `password` is a
-/// hash, unless hash_password=True. `date` and `expire` are days since 1970.
+/// Keep a user's account, with its groups, home, shell and password. `groups` are all their further
+/// groups, unless remove_groups=False. `password` is a hash, unless hash_password=True.
+/// `date` and `expire` are days since 1970.
 #[function(state)]
 pub fn present(
     name: &str,
@@ -57,7 +58,7 @@ pub fn present(
         missing.join(",")
     );
     joined.extend(existing(optional_groups)?.0);
-    let has_namesake = usergroup == Some(true) && Groups.name_of(name)?.is_some();
+    let has_namesake = usergroup == Some(true) && Group::name_of(name)?.is_some();
     let gid = gid.or(has_namesake.then_some(name));
     let gecos = [fullname, roomnumber, workphone, homephone, other];
     let shadow = shadow::Wanted {
@@ -69,7 +70,7 @@ pub fn present(
         aging: [date, mindays, maxdays, warndays, inactdays, expire],
     };
 
-    let Some(account) = Account::find(name, None)? else {
+    let Some(account) = User::named(name, None)? else {
         if run.test {
             let pending =
                 (!missing.is_empty()).then(|| format!(" (pending groups: {})", missing.join(",")));
@@ -112,7 +113,7 @@ pub fn absent(
     #[default(false)] purge: bool,
     #[default(false)] force: bool,
 ) -> Result<Outcome> {
-    if Account::find(name, None)?.is_none() {
+    if User::named(name, None)?.is_none() {
         return Ok(Outcome::unchanged(format!("User {name} is not present")));
     }
     if run.test {
@@ -152,8 +153,8 @@ fn create(name: &str, user: &NewUser, shadow: &shadow::Wanted) -> Result<Outcome
 /// The groups that exist, and those that do not.
 fn existing(groups: &Value) -> Result<(Vec<String>, Vec<String>)> {
     let (mut found, mut missing) = (Vec::new(), Vec::new());
-    for group in group_names(groups)? {
-        match Groups.name_of(&group)? {
+    for group in checked_names(groups)? {
+        match Group::name_of(&group)? {
             Some(name) => found.push(name),
             None => missing.push(group),
         }

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use brine_files::accounts::Database::Groups;
+use brine_accounts::{Account, Group, Tool, User};
 use brine_sdk::calls::Call;
 use brine_sdk::state::{Outcome, Run};
 use brine_sdk::{Context, Map, Result, ensure, map};
 
-use crate::accounts::{Account, info, list_groups};
 use crate::changes::join_gecos;
+use crate::query::{info, list_groups};
 use crate::shadow;
-use crate::tool::Tool;
 
 const GECOS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];
 
 /// What must change in an account, gathered for one call of `usermod`.
 pub struct Update<'a> {
-    account: &'a Account,
+    account: &'a User,
     /// By the state's arguments.
     due: Map,
     options: Vec<(&'static str, String)>,
@@ -25,7 +24,7 @@ pub struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
-    pub fn of(account: &'a Account) -> Self {
+    pub fn of(account: &'a User) -> Self {
         Self {
             account,
             due: Map::new(),
@@ -50,9 +49,9 @@ impl<'a> Update<'a> {
         allow_gid: bool,
         unique: bool,
     ) -> Result<()> {
-        let Account { uid: old_uid, gid: old_gid, .. } = *self.account;
+        let User { uid: old_uid, gid: old_gid, .. } = *self.account;
         let uid = uid.filter(|uid| *uid != old_uid).map(|uid| uid.to_string());
-        let is_own = gid.map(|gid| Groups.id_of(gid)).transpose()?.flatten() == Some(old_gid);
+        let is_own = gid.map(Group::id_of).transpose()?.flatten() == Some(old_gid);
         let gid = gid.filter(|_| !is_own).map(str::to_owned);
         self.flags.extend((!unique && uid.is_some()).then_some("non-unique"));
         for (kind, old, new, is_allowed) in
@@ -78,7 +77,7 @@ impl<'a> Update<'a> {
     ) -> Result<()> {
         let (old_gid, mut current) =
             (self.account.gid.to_string(), list_groups(&self.account.name)?);
-        let name_of = |gid: &str| Groups.name_of(gid).map(|name| name.unwrap_or(gid.to_owned()));
+        let name_of = |gid: &str| Group::name_of(gid).map(|name| name.unwrap_or(gid.to_owned()));
         let primary = name_of(gid.unwrap_or(&old_gid))?;
         current.remove(&name_of(&old_gid)?);
         current.remove(&primary);

@@ -86,3 +86,19 @@ fn said(error: &ErrorResponseBody) -> Result<String> {
     let message = error.fields().find(|field| Ok(field.type_() == b'M'))?;
     Ok(message.map(|text| String::from_utf8_lossy(text.value_bytes()).into()).unwrap_or_default())
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::map;
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn a_message_that_is_too_long_is_refused_by_its_header() {
+        let header = [&b"R"[..], &(MAX_MESSAGE_BYTES + 1).to_be_bytes()].concat();
+        let _host = Host::new(&crate::pgjsonb::MODULE).peer("tcp://db:5432", &[&header]);
+        let outcome = Client::connect(&Options(map! { "host" => "db", "sslmode" => "disable" }));
+        assert_eq!(outcome.err().unwrap().to_string(), "the server is not PostgreSQL");
+    }
+}

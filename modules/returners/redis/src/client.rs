@@ -49,6 +49,8 @@ impl Client {
         }
         let (mut unread, mut awaited) = (Vec::new(), commands.len());
         while awaited > 0 {
+            // The decoder would go as deep as a list nests, and no reply here is one.
+            ensure!(!unread.starts_with(b"*"), "the server is not Redis");
             match decode(&unread).map_err(|_| brine_sdk::Error::msg("the server is not Redis"))? {
                 Some((OwnedFrame::Error(message), _)) => bail!("Redis says: {message}"),
                 Some((_, length)) => {
@@ -64,5 +66,26 @@ impl Client {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::map;
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn a_reply_that_is_too_long_or_nests_is_refused() {
+        for (reply, refusal) in [
+            (format!("+{}", "a".repeat(16 << 10)), "Redis's reply is too long"),
+            ("*1\r\n".repeat(4000), "the server is not Redis"),
+        ] {
+            let _host =
+                Host::new(&crate::redis::MODULE).peer("tcp://salt:6379", &[reply.as_bytes()]);
+            let outcome = Client::connect(&Options(map! {})).unwrap().run(&[command(["PING"])]);
+            assert_eq!(outcome.unwrap_err().to_string(), refusal);
+        }
     }
 }

@@ -87,3 +87,24 @@ impl Label {
         parts.try_for_each(|part| server.send(&[header.as_bytes(), part].concat()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_sdk::map;
+    use brine_sdk::testing::Host;
+
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_split_for_udp_and_a_long_tag_is_refused() {
+        let host = Host::new(&syslog::MODULE).peer("udp://logs:514", &[]);
+        let tagged = |length| Options(map! { "tag" => "t".repeat(length) });
+        assert!(Label::read(&tagged(33)).is_err());
+
+        let (options, line) = (tagged(32), "a".repeat(60_001));
+        Label::read(&options).unwrap().send(&line, "logs", &options).unwrap();
+        let sent = String::from_utf8(host.sent("udp://logs:514")).unwrap();
+        let header = format!("<14>1 - - {} - - - ", "t".repeat(32));
+        assert_eq!(Vec::from_iter(sent.split(&header).map(str::len)), [0, 60_000, 1]);
+    }
+}

@@ -1,11 +1,12 @@
 //! Copying and moving files, folders and links.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 
 use brine_sdk::files::{self, Attributes, FileKind, Metadata};
 use brine_sdk::{Result, bail, ensure, random};
 
 use crate::path::{self, child, dirname};
+use crate::permissions::owners_of;
 use crate::walk::probe;
 
 const PIECE_BYTES: usize = 1 << 20;
@@ -18,7 +19,12 @@ pub enum Times {
     Kept,
 }
 
-pub fn copy_entry(
+/// Copies what is at `src`, which `source` describes, with its mode and owners.
+pub fn copy_entry(src: &str, dst: &str, source: &Metadata, times: Times) -> Result<()> {
+    copy_at_depth(src, dst, source, times, 0)
+}
+
+fn copy_at_depth(
     src: &str,
     dst: &str,
     source: &Metadata,
@@ -38,7 +44,7 @@ pub fn copy_entry(
             files::create_dir_all(dst, &Attributes::with_mode(0o700))?;
             for entry in files::list(src)? {
                 let (src, dst) = (child(src, &entry.name), child(dst, &entry.name));
-                copy_entry(&src, &dst, &files::link_metadata(&src)?, times, depth + 1)?;
+                copy_at_depth(&src, &dst, &files::link_metadata(&src)?, times, depth + 1)?;
             }
         }
         FileKind::Link => {
@@ -60,21 +66,21 @@ pub fn copy_entry(
     }
 }
 
-pub fn owners_of(file: &Metadata) -> Attributes {
-    Attributes { mode: None, user: Some(file.uid.to_string()), group: Some(file.gid.to_string()) }
-}
-
 pub fn refuse_nesting(outer: &str, inner: &str) -> Result<()> {
-    let [real_outer, real_inner] =
-        [outer, inner].map(|path| path::real(path).map(|real| child(&real, "")));
-    ensure!(!real_inner?.starts_with(&real_outer?), "{inner} is {outer}, or lies in it");
+    let is_nested = path::lies_in(&path::real(inner)?, &path::real(outer)?);
+    ensure!(!is_nested, "{inner} is {outer}, or lies in it");
     Ok(())
 }
 
 /// Replaces `dst` atomically.
 pub fn copy_content(src: &str, dst: &str, attributes: &Attributes) -> Result<()> {
+    write_from(files::open(src)?, dst, attributes)
+}
+
+/// Replaces `dst` atomically, with content of any size.
+pub fn write_from(content: impl Read, dst: &str, attributes: &Attributes) -> Result<()> {
     let mut writer = files::replace(dst, attributes)?;
-    io::copy(&mut BufReader::with_capacity(PIECE_BYTES, files::open(src)?), &mut writer)?;
+    io::copy(&mut BufReader::with_capacity(PIECE_BYTES, content), &mut writer)?;
     writer.commit()
 }
 
@@ -85,7 +91,7 @@ pub fn move_entry(src: &str, dst: &str) -> Result<()> {
         // The contract has no kind of error for EXDEV.
         Err(error) if error.to_string().contains("ross-device link") => {
             refuse_nesting(src, dst)?;
-            copy_entry(src, dst, &source, Times::Kept, 0)?;
+            copy_entry(src, dst, &source, Times::Kept)?;
             files::remove_all(src)
         }
         outcome => outcome,

@@ -1,14 +1,10 @@
 //! A text file as edits see it: without its BOM and its CRLFs, which come back when it is saved.
 
-use std::io::Read;
-
 use brine_sdk::{Result, Value, ensure, files};
 
 use crate::copy::{Times, copy_entry};
-use crate::{diff, path};
+use crate::{diff, path, walk, whole};
 
-/// The largest file that is read whole.
-const MAX_BYTES: u64 = 32 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// A byte that is not UTF-8 stands in the text as this private character plus its value.
 const STAND_INS: u32 = 0x10_FF00;
@@ -30,7 +26,7 @@ pub struct Saving<'a> {
 
 impl Document {
     pub fn open(path: &str) -> Result<Self> {
-        let bytes = read(path)?;
+        let bytes = whole::file(path)?;
         ensure!(!bytes.contains(&0), "{path} holds NUL bytes: it is binary, or UTF-16");
         Ok(Self::decode(&bytes))
     }
@@ -112,15 +108,9 @@ impl Document {
     }
 }
 
-pub fn read(path: &str) -> Result<Vec<u8>> {
-    read_within_limit(files::open(path)?, path)
-}
-
-pub fn read_within_limit(source: impl Read, path: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let size = source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64;
-    ensure!(size <= MAX_BYTES, "{path} is larger than {} MB", MAX_BYTES >> 20);
-    Ok(bytes)
+/// With a line feed after each.
+pub fn join_lines(lines: &[impl AsRef<str>]) -> String {
+    lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect()
 }
 
 /// With U+FFFD for each byte that is not UTF-8.
@@ -138,10 +128,10 @@ fn back_up(path: &str, suffix: &str) -> Result<()> {
     let file = path::real(path)?;
     let backup = format!("{file}{suffix}");
     // Writing would follow a link that someone left under this name.
-    if crate::walk::is(files::FileKind::Link, &backup)? {
+    if walk::is(files::FileKind::Link, &backup)? {
         files::remove(&backup)?;
     }
-    copy_entry(&file, &backup, &files::metadata(&file)?, Times::Kept, 0)
+    copy_entry(&file, &backup, &files::metadata(&file)?, Times::Kept)
 }
 
 fn stand_in(byte: u8) -> char {

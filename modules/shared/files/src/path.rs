@@ -3,10 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 use std::ops::Deref;
 
+use brine_accounts::{Account, User};
 use brine_sdk::{Context, Result, bail, ensure, files};
 use serde::Deserialize;
-
-use crate::accounts::User;
 
 /// As in Linux.
 const MAX_LINKS: usize = 40;
@@ -92,6 +91,16 @@ pub fn child(folder: &str, name: &str) -> String {
         _ if folder.ends_with('/') => format!("{folder}{name}"),
         _ => format!("{folder}/{name}"),
     }
+}
+
+/// Whether `path` is `folder` or is below it, by their names alone.
+pub fn lies_in(path: &str, folder: &str) -> bool {
+    child(&normpath(path), "").starts_with(&child(&normpath(folder), ""))
+}
+
+/// Whether `name` is relative, and each of its steps leads one level down.
+pub fn leads_down(name: &str) -> bool {
+    name.split('/').all(|step| !matches!(step, "" | "." | ".."))
 }
 
 /// The absolute `path`, with every link in it resolved. Its end need not exist.

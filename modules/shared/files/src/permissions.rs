@@ -1,9 +1,9 @@
 //! The mode and the owners that something should have.
 
+use brine_accounts::{Account, Group, User};
 use brine_sdk::files::{self, Attributes, FileKind, Metadata};
 use brine_sdk::{Context, Map, Result, Value, ensure};
 
-use crate::accounts::Database;
 use crate::walk;
 
 /// Salt's users write `None` for what they leave as it is.
@@ -78,33 +78,56 @@ pub fn enforce_on_all(paths: &[String], wanted: &Attributes, test: bool) -> Resu
     Ok(has_changed)
 }
 
+/// By their ids.
+pub fn owners_of(file: &Metadata) -> Attributes {
+    Attributes { mode: None, user: Some(file.uid.to_string()), group: Some(file.gid.to_string()) }
+}
+
+/// Of its user and its group. An id stands for one that has none.
+pub fn names_of(file: &Metadata) -> (String, String) {
+    let name = |name: &Option<String>, id: u32| name.clone().unwrap_or_else(|| id.to_string());
+    (name(&file.user, file.uid), name(&file.group, file.gid))
+}
+
+/// The user is the minion's unless given, and the group is the user's own.
+pub fn with_default_owners(mut wanted: Attributes) -> Result<Attributes> {
+    let Some(user) = &wanted.user else {
+        let (user, group) = names_of(&own_process()?);
+        return Ok(Attributes { user: Some(user), group: wanted.group.or(Some(group)), ..wanted });
+    };
+    if wanted.group.is_none()
+        && let Some(gid) = User::find(user)?.map(|user| user.gid.to_string())
+    {
+        wanted.group = Group::name_of(&gid)?.or(Some(gid));
+    }
+    Ok(wanted)
+}
+
 pub fn with_mode(owners: &Attributes, mode: Option<u32>) -> Attributes {
     Attributes { mode, ..owners.clone() }
 }
 
-/// For the folders above a file: whoever may do anything with it may enter them.
-pub fn for_folders(file: &Attributes) -> Attributes {
+/// For the folders above a file. Without `dir_mode`, whoever may do anything with it may enter them.
+pub fn for_folders(file: &Attributes, dir_mode: Option<u32>) -> Attributes {
     let enterable = |mode: u32| {
         let classes = [0o700, 0o070, 0o007].into_iter().filter(|class| mode & class != 0);
         classes.fold(mode & 0o777, |mode, class| mode | (class & 0o111))
     };
-    with_mode(file, file.mode.map(enterable))
+    with_mode(file, dir_mode.or(file.mode.map(enterable)))
 }
 
 /// Fails, in Salt's words, unless both owners exist.
 pub fn check_owners(wanted: &Attributes) -> Result<()> {
-    let mut problems = Vec::new();
-    for (kind, database, owner) in
-        [("User", Database::Users, &wanted.user), ("Group", Database::Groups, &wanted.group)]
-    {
-        if let Some(owner) = owner
-            && database.id_of(owner)?.is_none()
-        {
-            problems.push(format!("{kind} {owner} is not available"));
-        }
-    }
+    let problems =
+        [missing::<User>("User", &wanted.user)?, missing::<Group>("Group", &wanted.group)?];
+    let problems = Vec::from_iter(problems.into_iter().flatten());
     ensure!(problems.is_empty(), "{}", problems.join(" "));
     Ok(())
+}
+
+fn missing<A: Account>(kind: &str, owner: &Option<String>) -> Result<Option<String>> {
+    let Some(owner) = owner else { return Ok(None) };
+    Ok(A::id_of(owner)?.is_none().then(|| format!("{kind} {owner} is not available")))
 }
 
 /// Its owners are those of the minion.

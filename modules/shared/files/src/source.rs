@@ -11,7 +11,7 @@ use brine_sdk::{Context, Error, ErrorKind, Result, Value, bail, config, ensure};
 
 use crate::checksum::{Checksum, digest};
 use crate::path::{basename, child};
-use crate::{document, walk};
+use crate::{walk, whole};
 
 /// The arguments that say what to fetch.
 #[derive(Clone, Copy)]
@@ -185,8 +185,8 @@ impl Source<'_> {
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
         match self.place {
-            Place::Master(file, _) => document::read_within_limit(file.open()?, self.url),
-            _ => document::read(&self.fetch()?),
+            Place::Master(file, _) => whole::bytes(file.open()?, self.url),
+            _ => whole::file(&self.fetch()?),
         }
     }
 

@@ -39,18 +39,27 @@ pub fn all_below(root: &str) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// The existing paths that match a glob. As in a shell, a wildcard matches no leading dot.
+/// The existing paths that match an absolute glob.
 pub fn expand(pattern: &str) -> Result<Vec<String>> {
-    let mut paths = Vec::from_iter(pattern.starts_with('/').then(|| "/".to_owned()));
-    for step in pattern.split('/').skip(1) {
+    let Some(relative) = pattern.strip_prefix('/') else {
+        return Ok(Vec::new());
+    };
+    Ok(expand_in("/", relative)?.iter().map(|path| child("/", path)).collect())
+}
+
+/// As [`expand`], with the glob and the paths relative to `base`. As in a shell, a wildcard matches
+/// no leading dot.
+pub fn expand_in(base: &str, pattern: &str) -> Result<Vec<String>> {
+    let mut paths = vec![String::new()];
+    for step in pattern.split('/') {
         let mut next = Vec::new();
         for folder in &paths {
-            if !step.contains(['*', '?', '[']) {
+            if !is_glob(step) {
                 let path = child(folder, step);
-                next.extend(probe(&path, false)?.map(|_| path));
+                next.extend(probe(&child(base, &path), false)?.map(|_| path));
                 continue;
             }
-            for entry in if_readable(files::list(folder))?.unwrap_or_default() {
+            for entry in if_readable(files::list(&child(base, folder)))?.unwrap_or_default() {
                 let is_hidden = entry.name.starts_with('.') && !step.starts_with('.');
                 if !is_hidden && glob::matches(step, &entry.name) {
                     next.push(child(folder, &entry.name));
@@ -60,6 +69,10 @@ pub fn expand(pattern: &str) -> Result<Vec<String>> {
         paths = next;
     }
     Ok(paths)
+}
+
+pub fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '['])
 }
 
 /// What is at `path`, if anything can be seen there.

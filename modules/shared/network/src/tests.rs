@@ -80,3 +80,13 @@ fn names_ages_and_hardware_addresses_are_normalised() {
     );
     assert_eq!((table.len(), table[0].age, &*table[0].interface), (1, 65.0, "Vlan1, Et1"));
 }
+
+#[test]
+fn a_configuration_nests_only_so_deep() {
+    let nested = |depth| String::from_iter((0..depth).map(|at| format!("{:at$}level {at}\n", "")));
+    assert_eq!(tree(&nested(16)).to_string(), nested(16));
+    assert_eq!(
+        Tree::shown(&nested(17)).unwrap_err().to_string(),
+        "'level 16' is nested more than 16 deep"
+    );
+}

@@ -47,7 +47,11 @@ impl Tree {
         let (mut tree, mut open) = (Self::default(), Vec::new());
         for statement in statements.iter().filter(|it| !is_noise(it.line.as_str())) {
             open.retain(|indentation| *indentation < statement.indentation);
-            ensure!(open.len() < MAX_DEPTH, "'{}' is nested too deep", statement.line);
+            ensure!(
+                open.len() < MAX_DEPTH,
+                "'{}' is nested more than {MAX_DEPTH} deep",
+                statement.line
+            );
             let statement_at_depth = Statement { indentation: open.len(), ..statement.clone() };
             tree.append(Node { statement: statement_at_depth, children: Self::default() });
             open.push(statement.indentation);

@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 
 use super::index::Index;
-use super::requisite::{KINDS, Keyword, Kind};
+use super::requisite::{KINDS, Keyword, Kind, Requisite};
 use super::state::State;
 use crate::problems::Problems;
 
 /// A requisite on an SLS or a glob counts once for each state that it names.
-const MAX_LINKS: usize = 2_000_000;
+pub const MAX_LINKS: usize = 2_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Step {
@@ -69,11 +69,7 @@ impl Graph {
                     graph.add(own, requisite.keyword, other);
                 }
                 if graph.links + graph.listenings.len() > MAX_LINKS {
-                    problems.at(
-                        &requisite.site,
-                        "",
-                        format_args!("requisites link more than {MAX_LINKS} pairs of states"),
-                    );
+                    too_many_links(requisite, problems);
                     return graph;
                 }
             }
@@ -130,4 +126,9 @@ impl Graph {
     pub fn after(&self, step: Step) -> impl Iterator<Item = (Step, Kind)> {
         self.nodes[step.slot()].after.iter().copied()
     }
+}
+
+pub fn too_many_links(requisite: &Requisite, problems: &mut Problems) {
+    let message = format_args!("requisites link more than {MAX_LINKS} pairs of states");
+    problems.at(&requisite.site, "", message);
 }

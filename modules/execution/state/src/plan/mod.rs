@@ -18,6 +18,7 @@ pub use state::State;
 use crate::functions::Functions;
 use crate::problems::Problems;
 use crate::tree::High;
+use graph::{MAX_LINKS, too_many_links};
 use index::Index;
 use requisite::{Keyword, Requisite};
 
@@ -45,7 +46,7 @@ impl Plan {
         share_arguments(&mut states, &high.files, &mut problems);
         let mut expanded = Vec::new();
         for state in states {
-            expanded.extend(state.expand(&mut problems));
+            expanded.extend(state.expand(MAX_STATES - expanded.len(), &mut problems));
             if expanded.len() > MAX_STATES {
                 return Err(Problems::one(format_args!("There are more than {MAX_STATES} states")));
             }
@@ -200,6 +201,9 @@ fn reverse_requisites(
                         Requisite { keyword, scope, target, site: requisite.site.clone() },
                     ));
                 }
+            }
+            if added.len() > MAX_LINKS {
+                return too_many_links(requisite, problems);
             }
         }
     }

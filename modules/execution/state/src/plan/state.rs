@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use brine_common::arguments;
 use brine_sdk::{Map, Value, map};
 
 use super::requisite::{Keyword, Requisite};
@@ -104,8 +105,8 @@ impl State {
         }
     }
 
-    /// A state for each of `names`, or else this one.
-    pub fn expand(mut self, problems: &mut Problems) -> Vec<Self> {
+    /// A state for each of `names`, or else this one. It stops once there are more than `most`.
+    pub fn expand(mut self, most: usize, problems: &mut Problems) -> Vec<Self> {
         let names = match self.arguments.shift_remove("names") {
             Some(Value::List(names)) if !names.is_empty() => names,
             _ => return vec![self],
@@ -117,12 +118,15 @@ impl State {
                 continue;
             }
             let mut state = Self { name: name.to_string(), name_order: seen.len(), ..self.clone() };
-            let own = own.as_list().unwrap_or(std::slice::from_ref(own));
+            let own = arguments::items(own);
             state.requisites.retain(|shared| {
                 !own.iter().any(|item| item.get(&shared.keyword.to_string()).is_some())
             });
             state.take(own, &self.site, problems);
             states.push(state);
+            if states.len() > most {
+                break;
+            }
         }
         states
     }

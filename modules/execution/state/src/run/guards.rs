@@ -1,5 +1,6 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`.
 
+use brine_common::arguments::items;
 use brine_sdk::calls::Call;
 use brine_sdk::{Context, ErrorKind, Map, Result, Value, bail, files};
 
@@ -14,7 +15,7 @@ pub const COMMAND_OPTIONS: [&str; 8] =
 pub fn excuse(state: &State) -> Result<Option<String>> {
     let (mut is_excused, mut comments) = (false, Vec::new());
     for (guard, runs_if_all_hold) in [("onlyif", true), ("unless", false)] {
-        let Some(conditions) = state.argument(guard).map(listed).filter(|it| !it.is_empty()) else {
+        let Some(conditions) = state.argument(guard).map(items).filter(|it| !it.is_empty()) else {
             continue;
         };
         let mut all_hold = true;
@@ -30,7 +31,7 @@ pub fn excuse(state: &State) -> Result<Option<String>> {
         comments.push(format!("{guard} condition is {all_hold}"));
     }
     if let Some(paths) = state.argument("creates") {
-        let exist = listed(paths).iter().map(|path| exists(&path.to_string()));
+        let exist = items(paths).iter().map(|path| exists(&path.to_string()));
         let all_exist = exist.collect::<Result<Vec<_>>>()?.iter().all(|exists| *exists);
         is_excused |= all_exist;
         comments.push(match paths {
@@ -43,7 +44,7 @@ pub fn excuse(state: &State) -> Result<Option<String>> {
 }
 
 pub fn all_succeed(commands: &Value) -> Result<bool> {
-    for command in listed(commands) {
+    for command in items(commands) {
         if !succeeds(&command.to_string(), Map::new())? {
             return Ok(false);
         }
@@ -58,7 +59,7 @@ fn holds(condition: &Value, state: &State) -> Result<Option<bool>> {
         Value::Bool(holds) => Ok(Some(*holds)),
         Value::Map(call) => function_holds(call.clone()).map(Some),
         Value::Str(command) => {
-            let excluded = state.argument("cmd_opts_exclude").map(listed).unwrap_or_default();
+            let excluded = state.argument("cmd_opts_exclude").map(items).unwrap_or_default();
             let given = COMMAND_OPTIONS
                 .iter()
                 .filter_map(|&name| Some((name.into(), state.argument(name)?.clone())));
@@ -85,7 +86,7 @@ fn function_holds(mut keywords: Map) -> Result<bool> {
         .context("a mapping needs `fun`, the function to call")?
         .to_string();
     let positional =
-        keywords.shift_remove("args").map(|args| listed(&args).to_vec()).unwrap_or_default();
+        keywords.shift_remove("args").map(|args| items(&args).to_vec()).unwrap_or_default();
     let path = keywords.shift_remove("get_return");
     let reply = Call { function, positional, keywords }.reply()?;
     let answer =
@@ -95,8 +96,4 @@ fn function_holds(mut keywords: Map) -> Result<bool> {
 
 fn exists(path: &str) -> Result<bool> {
     files::exists(path).with_context(|| format!("`creates` cannot look for {path}"))
-}
-
-fn listed(value: &Value) -> &[Value] {
-    value.as_list().unwrap_or(std::slice::from_ref(value))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use brine_common::arguments;
 use brine_render::sls;
 use brine_sdk::calls::Call;
 use brine_sdk::fileserver::DEFAULT_ENVIRONMENT;
@@ -54,7 +55,7 @@ impl Tree {
                         self.choose(
                             environment,
                             &target.to_string(),
-                            as_items(items),
+                            arguments::items(items),
                             site,
                             selection,
                         )?;
@@ -154,18 +155,13 @@ impl Tree {
             {
                 let site = site.under(&key);
                 if key == "include" {
-                    let names = as_items(&body)
+                    let names = arguments::items(&body)
                         .iter()
                         .map(|name| self.expand(environment, &name.to_string()));
                     let names = names.flatten().flatten().filter(|name| seen.insert(name.clone()));
-                    files.splice(
-                        0..0,
-                        names
-                            .map(|name| sls::paths(&name).to_vec())
-                            .collect::<Vec<_>>()
-                            .into_iter()
-                            .rev(),
-                    );
+                    // `files` is taken from its end.
+                    let paths: Vec<_> = names.map(|name| sls::paths(&name).to_vec()).collect();
+                    files.splice(0..0, paths.into_iter().rev());
                     continue;
                 }
                 for (target, items) in
@@ -183,16 +179,12 @@ impl Tree {
                     sections
                         .entry(key.clone())
                         .or_default()
-                        .insert(target, (as_items(&items).to_vec(), site));
+                        .insert(target, (arguments::items(&items).to_vec(), site));
                 }
             }
         }
         sections
     }
-}
-
-fn as_items(value: &Value) -> &[Value] {
-    value.as_list().unwrap_or(std::slice::from_ref(value))
 }
 
 /// A template may well leave nothing where a mapping would be.

@@ -1,14 +1,12 @@
-//! The `host` states, over the `hosts` module.
+//! The `host` states. They call the module that Salt names `hosts`.
 
 /// The states `host.*`: names in /etc/hosts.
 #[brine_sdk::module(requests = ["call:hosts.*"])]
-mod host {
-    use brine_files::texts;
+mod host_states {
+    use brine_common::arguments::texts;
     use brine_sdk::calls::Call;
     use brine_sdk::state::{Outcome, Run};
     use brine_sdk::{Map, Result, Value, log, map};
-
-    use crate::{Edits, hosts};
 
     /// Keep a name for an address, or for each in a list. With `clean`, no other address has it.
     #[function(state)]
@@ -64,7 +62,7 @@ mod host {
         })
     }
 
-    /// Keep a name from an address, or from each in a list.
+    /// Keep a name off the lines of an address, or of each in a list.
     #[function(state)]
     pub fn absent(name: &str, run: Run, ip: &Value) -> Result<Outcome> {
         let (mut outcome, mut comments) = (Outcome::unchanged(""), Vec::new());
@@ -99,37 +97,34 @@ mod host {
         let changes = map! { name => map! { "old" => old, "new" => new } };
         Ok(Outcome::changed(format!("successfully changed {change}"), changes))
     }
-}
 
-use brine_sdk::calls::Call;
-use brine_sdk::{Map, Result, map};
-
-/// What `present` has done so far, or in a test would do.
-struct Edits {
-    test: bool,
-    comments: Vec<String>,
-    changes: Map,
-}
-
-impl Edits {
-    fn make(
-        &mut self,
-        function: &str,
-        key: &str,
-        [ip, text]: [&str; 2],
-        plan: String,
-        deed: String,
-    ) -> Result<()> {
-        if !self.test {
-            hosts(function, [ip, text])?;
-        }
-        self.comments.push(if self.test { plan } else { deed });
-        let change = map! { key => map! { ip => vec![text] } };
-        brine_sdk::value::merge::recurse(&mut self.changes, change, true);
-        Ok(())
+    /// What `present` has done so far, or in a test would do.
+    struct Edits {
+        test: bool,
+        comments: Vec<String>,
+        changes: Map,
     }
-}
 
-fn hosts(function: &str, [ip, text]: [&str; 2]) -> Result<bool> {
-    Call::new(format!("hosts.{function}")).arg(ip).arg(text).run()
+    impl Edits {
+        fn make(
+            &mut self,
+            function: &str,
+            key: &str,
+            [ip, text]: [&str; 2],
+            plan: String,
+            deed: String,
+        ) -> Result<()> {
+            if !self.test {
+                hosts(function, [ip, text])?;
+            }
+            self.comments.push(if self.test { plan } else { deed });
+            let change = map! { key => map! { ip => vec![text] } };
+            brine_sdk::value::merge::recurse(&mut self.changes, change, true);
+            Ok(())
+        }
+    }
+
+    fn hosts(function: &str, [ip, text]: [&str; 2]) -> Result<bool> {
+        Call::new(format!("hosts.{function}")).arg(ip).arg(text).run()
+    }
 }
