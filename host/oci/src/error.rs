@@ -8,8 +8,8 @@ const MAX_QUOTED_CHARS: usize = 300;
 pub enum Error {
     #[error("expected a reference such as registry.example.com/team/app:1.0, but {0}")]
     Reference(&'static str),
-    #[error("this system trusts no certificate authority: install ca-certificates")]
-    NoRoots,
+    #[error(transparent)]
+    Tls(#[from] brine_tls::Error),
     #[error("cannot talk to {origin}: {cause}")]
     Connection { origin: String, cause: String },
     #[error("{0} asks for a login: give a user name and a password")]

@@ -45,10 +45,10 @@ pub struct Response {
 impl Transport {
     /// Trusts the system's certificate authorities.
     pub fn new(reference: &Reference, options: &Options) -> Result<Self, Error> {
-        let roots = rustls_native_certs::load_native_certs().certs;
-        if roots.is_empty() && !options.plain_http {
-            return Err(Error::NoRoots);
-        }
+        let roots = match brine_tls::trusted_roots(None) {
+            Err(_) if options.plain_http => Vec::new(),
+            roots => roots?,
+        };
         let roots = roots.iter().map(|der| Certificate::from_der(der).to_owned());
         Ok(Self::trusting(roots.collect(), reference, options))
     }
@@ -58,12 +58,9 @@ impl Transport {
         reference: &Reference,
         options: &Options,
     ) -> Self {
-        // Its successor needs aws-lc, a second cryptography library.
-        #[allow(deprecated)]
-        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::Specific(Arc::new(roots)))
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
+            .unversioned_rustls_crypto_provider(brine_tls::provider());
         let mut config = Agent::config_builder()
             .tls_config(tls.build())
             .max_redirects(0)

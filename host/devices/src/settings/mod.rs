@@ -106,7 +106,7 @@ pub struct Tls {
 pub enum Trust {
     System,
     Authorities(PathBuf),
-    Fingerprint([u8; 32]),
+    Fingerprint(brine_tls::Fingerprint),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -210,8 +210,7 @@ fn load(source: &Key, passphrase: Option<&Secret>) -> Result<Vec<PrivateKey>> {
 }
 
 fn decode(text: &str, passphrase: Option<&Secret>, name: &str) -> Result<PrivateKey> {
-    let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().map(str::trim).collect();
-    let text = lines.join("\n");
+    let text = brine_tls::tidy_pem(text);
     let decoded = keys::decode_secret_key(&text, None);
     let is_encrypted =
         text.contains("ENCRYPTED") || matches!(decoded, Err(keys::Error::KeyIsEncrypted));
