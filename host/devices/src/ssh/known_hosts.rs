@@ -5,9 +5,11 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use brine_model::private;
 use brine_value::glob;
 use ring::hmac;
 use russh::keys::{Algorithm, HashAlg, PublicKey};
@@ -108,8 +110,9 @@ impl KnownHost {
 }
 
 fn open_to_append(path: &Path) -> io::Result<(File, String)> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    let mut file = File::options().read(true).append(true).create(true).open(path)?;
+    // Whoever could write there could pose as a device.
+    path.parent().map(private::create_dir).transpose()?;
+    let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
     file.lock()?;
     let text = text_of(&mut file)?;
     Ok((file, text))
@@ -170,6 +173,8 @@ fn describe(key: &PublicKey) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use russh::keys::PrivateKey;
     use russh::keys::ssh_key::private::Ed25519Keypair;
 
@@ -206,6 +211,17 @@ mod tests {
             let (said, _) = check(content, false);
             assert!(said.contains(verdict), "{content:?}: {said}");
         }
+    }
+
+    #[test]
+    fn learned_keys_are_kept_in_private() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, file) = (scratch.path().join("new"), scratch.path().join("new/known_hosts"));
+        let ssh = Ssh { known_hosts: Some(file.clone()), accept_new: true, ..Ssh::default() };
+        let address = Address { host: "sw1".into(), port: 22 };
+        KnownHost::look_up(address, &ssh, &file).unwrap().check(&key(1)).unwrap();
+        let modes = [folder, file].map(|path| path.metadata().unwrap().mode() & 0o777);
+        assert_eq!(modes, [0o700, 0o600]);
     }
 
     #[test]
