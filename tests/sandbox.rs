@@ -113,3 +113,22 @@ fn grants_follow_grains_and_pillar_and_reach_only_their_keys() {
     fleet.result("web1", &["grains.setval", "tier", "other"]);
     assert_eq!(fleet.result("web1", &["probe.pillar", "db:password"]), "x");
 }
+
+#[test]
+fn what_systemd_tells_brine_reaches_no_program_of_a_module_or_of_pillar() {
+    let fleet = Fleet::new();
+    let script =
+        "echo $OTHER:$NOTIFY_SOCKET$LISTEN_FDS$WATCHDOG_USEC$INVOCATION_ID$JOURNAL_STREAM:";
+    fleet.configure_minion("local", "");
+    fleet.write("local/srv/pillar/top.sls", "base: {'*': [seen]}");
+    fleet.write("local/srv/pillar/seen.sls", format!("seen: '{{{{ salt.cmd.run('{script}') }}}}'"));
+    for call in [["cmd.run", script], ["pillar.get", "seen"]] {
+        let mut brine = fleet.command(BRINE);
+        brine.args(["call", "-c", "local", "--local", "--out=json"]).args(call);
+        brine.env("NOTIFY_SOCKET", fleet.path("notify")).env("OTHER", "kept");
+        for name in ["LISTEN_FDS", "WATCHDOG_USEC", "INVOCATION_ID", "JOURNAL_STREAM"] {
+            brine.env(name, "0");
+        }
+        assert_eq!(run(&mut brine, "").ok().json(), json!({"local": "kept::"}));
+    }
+}

@@ -1,6 +1,5 @@
 //! `ext_pillar`: commands that print more pillar.
 
-use std::process::Command;
 use std::time::Instant;
 
 use brine_render::Format;
@@ -69,7 +68,7 @@ impl ExtPillar {
     }
 
     pub(super) fn run(&self, id: &str, deadline: Instant) -> Result<Map, String> {
-        let (mut command, format): (Command, _) = match &self.0 {
+        let (mut command, format) = match &self.0 {
             Source::Json { words } => (
                 process::program(words.iter().map(|word| word.replace(ID_PLACEHOLDER, id))),
                 Format::Json,

@@ -1,17 +1,16 @@
 //! Decrypts through the `gpg` program.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
-use super::process::Process;
+use super::process::{self, Process};
 
 pub(super) fn decrypt(message: &str, keydir: &Path, deadline: Instant) -> Result<Vec<u8>, String> {
     let folder = keydir.display();
     if !keydir.is_dir() {
         return Err(format!("cannot decrypt: `gpg_keydir` is {folder}, which is not a folder"));
     }
-    let mut command = Command::new("gpg");
+    let mut command = process::program(["gpg".to_owned()]);
     command.arg("--homedir").arg(keydir);
     // A signature by a key that is not here would otherwise count as a failure.
     command.args(["--batch", "--no-tty", "--skip-verify", "--status-fd", "2", "--decrypt"]);
