@@ -87,8 +87,9 @@ impl Login {
             .append_pair("scope", &self.scope);
         let login = self.basic.clone().map(|header| Authorization { origin: url.origin(), header });
         let response = transport.send(&Request::new(Method::GET, url), login.as_ref())?;
+        let too_large = Error::TooLarge { what: "the login's token", limit: MAX_TOKEN_BYTES };
         let json = match response.status() {
-            200 => response.read(MAX_TOKEN_BYTES)?.unwrap_or_default(),
+            200 => response.read(MAX_TOKEN_BYTES)?.ok_or(too_large)?,
             401 | 403 => return Err(self.failure(&response.url)),
             _ => return Err(crate::client::refused("the login", response)),
         };

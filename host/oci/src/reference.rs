@@ -35,7 +35,7 @@ impl Reference {
         let (repository, tag) = split(path, ':');
         require(
             repository.len() <= MAX_REPOSITORY_BYTES && repository.split('/').all(is_step),
-            "a repository is lower-case letters and digits, joined by dots, _, - and /",
+            "a repository is up to 255 lower-case letters and digits, joined by dots, _, - and /",
         )?;
         require(
             tag.is_none_or(is_tag),

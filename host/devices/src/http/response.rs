@@ -42,7 +42,13 @@ async fn read_head(stream: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Respo
         let ended = stream.read_until(b'\n', &mut head).await? == 0;
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut parsed = httparse::Response::new(&mut headers);
-        if parsed.parse(&head).map_err(malformed)?.is_complete() {
+        let progress = parsed.parse(&head).map_err(|problem| match problem {
+            httparse::Error::TooManyHeaders => {
+                malformed(format!("it has over {MAX_HEADERS} headers"))
+            }
+            other => malformed(other),
+        });
+        if progress?.is_complete() {
             let headers = parsed.headers.iter().map(|header| {
                 let value = String::from_utf8_lossy(header.value);
                 (header.name.to_ascii_lowercase(), value.trim().to_owned())
@@ -52,7 +58,10 @@ async fn read_head(stream: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Respo
         }
         match ended {
             true if head.is_empty() => return Err(io::ErrorKind::UnexpectedEof.into()),
-            true => return Err(malformed("its headers are cut short or too long")),
+            true => {
+                let most = MAX_HEAD_BYTES >> 10;
+                return Err(malformed(format!("its headers are cut short, or pass {most} KB")));
+            }
             false => {}
         }
     }
@@ -135,6 +144,7 @@ mod tests {
     #[tokio::test]
     async fn a_body_is_whole_and_bounded_however_it_is_framed() {
         let sized = |length| format!("HTTP/1.1 200 OK\r\nContent-Length: {length}\r\n\r\nhello");
+        let with_headers = |headers: &str| format!("HTTP/1.1 200 OK\r\n{headers}\r\nhello");
         for (answer, expected) in [
             (sized("5"), Ok("hello")),
             (format!("HTTP/1.1 100 Continue\r\n\r\n{}", sized("4")), Ok("hell")),
@@ -148,7 +158,11 @@ mod tests {
             (format!("{CHUNKED}2\r\nhello\r\n0\r\n\r\n"), Err(InvalidData)),
             (format!("{CHUNKED}2\r\nhe\r\nffffffffffffffff\r\n"), Err(FileTooLarge)),
             ("HTTP/1.0 200 OK\n\nhello, you".into(), Err(FileTooLarge)),
-            (format!("HTTP/1.1 200 OK\r\nA: {}", "a".repeat(70_000)), Err(InvalidData)),
+            (with_headers(&format!("A: {}\r\n", "a".repeat(65_000))), Ok("hello")),
+            (with_headers(&format!("A: {}\r\n", "a".repeat(64 << 10))), Err(InvalidData)),
+            (with_headers(&"A: b\r\n".repeat(100)), Ok("hello")),
+            (with_headers(&"A: b\r\n".repeat(101)), Err(InvalidData)),
+            (format!("{CHUNKED}0;{}\r\n\r\n", "x".repeat(1 << 10)), Err(InvalidData)),
             ("SSH-2.0-OpenSSH\r\n".into(), Err(InvalidData)),
             (String::new(), Err(UnexpectedEof)),
         ] {

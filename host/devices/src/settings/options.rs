@@ -144,8 +144,8 @@ impl Options {
     }
 
     fn find<'a>(&self, names: &[&'a str]) -> Option<(&'a str, &Value)> {
-        let named = names.iter().filter_map(|name| Some((*name, self.entries.get(*name)?)));
-        named.into_iter().find(|(_, value)| is_set(value))
+        let mut named = names.iter().filter_map(|name| Some((*name, self.entries.get(*name)?)));
+        named.find(|(_, value)| is_set(value))
     }
 }
 

@@ -91,6 +91,8 @@ fn a_faulty_pillar_is_explained() {
         ("host_key_policy: no", "must be strict or accept-new"),
         ("timeout: -1", "must be a number of seconds"),
         ("timeout: .nan", "must be a number of seconds"),
+        ("timeout: 604801", "up to a week"),
+        ("passwords: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]", "has more than 10 entries"),
         ("tls_fingerprint: abcd", "64 hexadecimal digits"),
         ("jump_host: {port: 22}", "`proxy:jump_host:host` is missing"),
     ] {

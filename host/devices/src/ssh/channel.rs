@@ -4,6 +4,7 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use brine_engine::device::Output;
+use brine_engine::{ErrorKind, HostError};
 use russh::client::Msg;
 use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
 
@@ -71,9 +72,10 @@ impl Channel {
     pub async fn send(&mut self, bytes: Vec<u8>) -> Result<()> {
         tokio::select! {
             sent = self.writer.0.data(Cursor::new(bytes)) => sent.map_err(|e| lost(&self.address, e)),
-            ended = self.reader.read_to_end(MAX_EARLY_BYTES, &self.address) => {
-                ended.and(Err(failed(format!("the connection to {} was lost", self.address))))
-            }
+            closed = self.reader.read_to_end(MAX_EARLY_BYTES) => Err(match closed {
+                true => failed(format!("the connection to {} was lost", self.address)),
+                false => too_early(&self.address),
+            }),
         }
     }
 
@@ -96,10 +98,12 @@ impl Channel {
             std::future::pending().await
         };
         tokio::select! {
-            ended = self.reader.read_to_end(limit, &self.address) => ended?,
-            () = feeding => {}
+            closed = self.reader.read_to_end(limit) => match closed {
+                true => Ok(self.reader.output),
+                false => Err(too_large(&self.address, limit)),
+            },
+            never = feeding => never,
         }
-        Ok(self.reader.output)
     }
 
     async fn ask(
@@ -112,7 +116,10 @@ impl Channel {
             match self.reader.read().await {
                 Some(true) => return Ok(()),
                 Some(false) => return Err(failed(format!("{} refused {what}", self.address))),
-                None => self.reader.check(MAX_EARLY_BYTES, &self.address)?,
+                None if self.reader.held() > MAX_EARLY_BYTES => {
+                    return Err(too_early(&self.address));
+                }
+                None => {}
             }
         }
         Err(failed(format!("{} hung up when asked for {what}", self.address)))
@@ -137,20 +144,23 @@ impl Reader {
         None
     }
 
-    async fn read_to_end(&mut self, limit: usize, address: &Address) -> Result<()> {
-        while !self.is_closed {
+    /// Says whether the channel closed before more than `limit` bytes were held.
+    async fn read_to_end(&mut self, limit: usize) -> bool {
+        while !self.is_closed && self.held() <= limit {
             self.read().await;
-            self.check(limit, address)?;
         }
-        Ok(())
+        self.held() <= limit
     }
 
-    fn check(&self, limit: usize, address: &Address) -> Result<()> {
-        match self.output.stdout.len() + self.output.stderr.len() > limit {
-            true => Err(too_large(address, limit)),
-            false => Ok(()),
-        }
+    fn held(&self) -> usize {
+        self.output.stdout.len() + self.output.stderr.len()
     }
+}
+
+fn too_early(address: &Address) -> HostError {
+    let megabytes = MAX_EARLY_BYTES >> 20;
+    let message = format!("{address} sent more than {megabytes} MB before the driver could read");
+    HostError::new(ErrorKind::TooLarge, message)
 }
 
 impl Drop for CloseOnDrop {

@@ -156,6 +156,25 @@ fn a_module_must_be_what_the_manifest_says() {
 }
 
 #[test]
+fn a_registrys_token_and_words_are_bounded() {
+    let service =
+        Mock::start(|_| reply(200, &[], json!({"token": "t".repeat(64 << 10)}).to_string()));
+    let refusal = |length| json!({"errors": [{"message": "x".repeat(length)}]}).to_string();
+    for (answer, expected) in [
+        (
+            reply(401, &[&bearer_challenge(&service)], ""),
+            "token is larger than the limit of 65536 bytes",
+        ),
+        (reply(500, &[], refusal(64 << 10)), "with status 500"),
+        (reply(500, &[], refusal(301)), &format!("with status 500: {}", "x".repeat(300))),
+    ] {
+        let registry = Mock::start(move |_| answer.clone());
+        let error = failure(&registry.reference(), &anonymous());
+        assert!(error.ends_with(expected), "{error}");
+    }
+}
+
+#[test]
 fn a_manifest_must_match_its_pin_whatever_the_registry_states() {
     let digest = Digest::of(manifest().to_string().as_bytes());
     let stating = |stated: Digest| {

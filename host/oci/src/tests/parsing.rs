@@ -33,6 +33,8 @@ fn a_bad_reference_is_explained_and_not_repeated() {
         ("r.example/App", "lower-case"),
         ("r.example/a/../b", "lower-case"),
         ("r.example/a:", "a tag is"),
+        (&format!("r.example/{}", "a".repeat(256)), "a repository is up to 255"),
+        (&format!("r.example/a:{}", "a".repeat(129)), "a tag is up to 128"),
         ("r.example/a:1?x", "a tag is"),
         ("r.example/a@sha256:12", "64 hex digits"),
         (&pinned, "takes a tag"),
