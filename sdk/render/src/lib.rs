@@ -8,13 +8,13 @@ mod error;
 mod eval;
 mod library;
 pub mod limits;
-mod options;
 mod pipeline;
 mod python;
 pub mod sls;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod whitespace;
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub use error::{Error, Place};
 pub use pipeline::{Document, Format, render_data, render_with};
 
 use eval::{Evaluator, Output};
-use options::Whitespace;
+use whitespace::Whitespace;
 
 /// Renders the Jinja template `source`. `name` is its path from the roots, which errors show
 /// and relative includes start from.

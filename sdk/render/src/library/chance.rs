@@ -103,9 +103,11 @@ fn date(this: &Evaluator, moment: &Object, format: &str) -> Result<String> {
         number => from_seconds(number.float()?),
     };
     let moment = moment.ok_or("expected seconds since 1970, or a date such as 2024-12-31")?;
+    if format.len() > LONGEST_FORMAT {
+        return Err(format!("the format is longer than {LONGEST_FORMAT} bytes"));
+    }
     // Python's `%f` always has six digits.
-    let format = (format.len() <= LONGEST_FORMAT).then(|| format.replace("%f", "%6f"));
-    let text = format
-        .and_then(|format| strtime::format(format, &moment.to_zoned_datetime(TimeZone::UTC)).ok());
-    Ok(text.ok_or("the format is invalid")?)
+    let text =
+        strtime::format(format.replace("%f", "%6f"), &moment.to_zoned_datetime(TimeZone::UTC));
+    text.map_err(|_| "the format is invalid".into())
 }

@@ -100,13 +100,18 @@ fn load(this: &mut Evaluator, source: &Object, format: Format) -> Result<Object>
     }
 }
 
-fn yaml(data: &Value, flow_style: &Object) -> Result<String> {
-    let layout = match flow_style {
+/// What PyYAML's `default_flow_style` asks for.
+pub(super) fn yaml_layout(flow_style: &Object) -> Result<Layout> {
+    Ok(match flow_style {
         Object::None => Layout::Mixed,
         flow if flow.truth()? => Layout::Flow,
         _ => Layout::Block,
-    };
-    let text = brine_yaml::dump(data, &Style { layout, ..Style::default() });
+    })
+}
+
+fn yaml(data: &Value, flow_style: &Object) -> Result<String> {
+    let style = Style { layout: yaml_layout(flow_style)?, ..Style::default() };
+    let text = brine_yaml::dump(data, &style);
     Ok(text.trim().trim_end_matches("\n...").to_owned())
 }
 

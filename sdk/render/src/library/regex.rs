@@ -22,6 +22,15 @@ const TOO_SLOW: &str = "the regular expression takes too many steps";
 #[derive(Default)]
 pub(crate) struct Patterns(BTreeMap<String, Rc<Regex>>);
 
+impl Patterns {
+    fn keep(&mut self, pattern: String, regex: Rc<Regex>) {
+        if self.0.len() == MAX_KEPT {
+            self.0.pop_last();
+        }
+        self.0.insert(pattern, regex);
+    }
+}
+
 pub(super) fn filter(
     this: &mut Evaluator,
     name: &str,
@@ -88,10 +97,7 @@ fn compile(
     }
     this.heap.steps(STEPS_PER_COMPILE + 10 * pattern.len())?;
     let regex = Rc::new(python_regex(&pattern).map_err(|_| INVALID)?);
-    if this.patterns.0.len() == MAX_KEPT {
-        this.patterns.0.pop_last();
-    }
-    this.patterns.0.insert(pattern, regex.clone());
+    this.patterns.keep(pattern, regex.clone());
     Ok(regex)
 }
 
@@ -182,4 +188,16 @@ fn pieces<'a>(mut rest: &'a str, regex: &Regex) -> Result<Vec<Piece<'a>>> {
     }
     pieces.push(Piece::Text(rest));
     Ok(pieces)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_so_many_compiled_patterns_are_kept() {
+        let (mut patterns, regex) = (Patterns::default(), Rc::new(python_regex("a").unwrap()));
+        (0..20).for_each(|number| patterns.keep(number.to_string(), regex.clone()));
+        assert_eq!(patterns.0.len(), 16);
+    }
 }

@@ -95,7 +95,9 @@ fn runaway_templates_meet_a_limit() {
         ("{{ [[1]] | json(indent=10**12) }}", "longer than"),
         ("{{ ('a' * 10**5).replace('a', 'b' * 10**5) }}", "longer than"),
         ("{% for i in range(99) %}{{ 'a' * 10**6 }}{% endfor %}", "longer than"),
-        ("{{ '%.999999f' % 1 }}", "decimals"),
+        ("{{ '%.2001f' % 1 }}", "2000 decimals"),
+        ("{{ 0 | strftime('a' * 1001) }}", "longer than 1000 bytes"),
+        (&"a".repeat((16 << 20) + 1), "template is larger than 16777216 bytes"),
         ("{{ 9 ** 9999999 }}", "128 bits"),
         ("{{ ('a' * 50) | regex_search('(a*)*\\\\1b') }}", "too many steps"),
         (&repeated("'a'", "n.v ~ n.v", ""), "longer than"),
@@ -120,7 +122,7 @@ fn runaway_templates_meet_a_limit() {
         ("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "300 deep"),
     ] {
         let message = error(source);
-        assert!(message.contains(limit), "{source}: {message}");
+        assert!(message.contains(limit), "{source:.200}: {message}");
     }
 }
 

@@ -1,10 +1,11 @@
 //! Functions that make text.
 
-use brine_yaml::{Layout, Style};
+use brine_yaml::Style;
 
 use crate::error::Result;
 use crate::eval::Evaluator;
 use crate::library::chance::Dice;
+use crate::library::encoding::yaml_layout;
 use crate::python::{Arguments, Json, Notation, Object, repeat};
 
 pub(super) fn serialize(
@@ -33,11 +34,7 @@ pub(super) fn serialize(
         }
         "yaml" => {
             let style = Style {
-                layout: match flow_style.given().map(Object::truth).transpose()? {
-                    None => Layout::Mixed,
-                    Some(true) => Layout::Flow,
-                    Some(false) => Layout::Block,
-                },
+                layout: yaml_layout(&flow_style.or(Object::None))?,
                 indent: indent.unwrap_or(2),
                 width: width.or(80).count()?,
                 sort_keys: sort_keys.or(true).truth()?,

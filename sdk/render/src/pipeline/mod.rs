@@ -1,11 +1,13 @@
 //! The renderers that a file's `#!` line chains: `jinja`, `yaml`, `json` and `gpg`.
 
+mod format;
+mod gpg;
+
 use brine_value::Value;
 
-use crate::{Context, Error, Host, Place, Rendered, render};
+pub use format::Format;
 
-const PGP_BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
-const PGP_END: &str = "-----END PGP MESSAGE-----";
+use crate::{Context, Error, Host, Place, Rendered, render};
 
 /// Runs `source` through the renderers of its `#!` line, or else through `jinja|yaml`.
 pub fn render_data(
@@ -99,63 +101,6 @@ impl Document {
     fn error_at(&self, line: usize, message: String) -> Error {
         Error { place: self.origin(line), message, callers: Vec::new() }
     }
-
-    fn decrypt(&mut self, host: &mut dyn Host) -> Result<(), Error> {
-        let mut decryption = Decryption { host, done: 0 };
-        let outcome = match self.is_data {
-            true => decryption.value(&mut self.data),
-            false => decryption.text(&self.text).and_then(|plain| {
-                self.text =
-                    String::from_utf8(plain).map_err(|_| "the decrypted text is not UTF-8")?;
-                Ok(())
-            }),
-        };
-        outcome.map_err(|message| {
-            let failed = self.text.match_indices(PGP_BEGIN).nth(decryption.done);
-            let before = &self.text[..failed.map_or(0, |(at, _)| at)];
-            self.error_at(before.matches('\n').count() + 1, message)
-        })
-    }
-}
-
-struct Decryption<'a> {
-    host: &'a mut dyn Host,
-    /// The messages decrypted so far, which tells which one failed.
-    done: usize,
-}
-
-impl Decryption<'_> {
-    fn value(&mut self, value: &mut Value) -> Result<(), String> {
-        match value {
-            Value::List(items) => items.iter_mut().try_for_each(|item| self.value(item))?,
-            Value::Map(map) => map.values_mut().try_for_each(|item| self.value(item))?,
-            Value::Str(text) if text.contains(PGP_BEGIN) => {
-                let mut plain = self.text(text)?;
-                while plain.pop_if(|byte| *byte == b'\n').is_some() {}
-                *value = String::from_utf8(plain)
-                    .map_or_else(|error| Value::Bytes(error.into_bytes()), Value::Str);
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn text(&mut self, mut rest: &str) -> Result<Vec<u8>, String> {
-        let mut plain = Vec::new();
-        while let Some(start) = rest.find(PGP_BEGIN) {
-            let length = rest[start..].find(PGP_END).ok_or("this PGP message has no END line")?;
-            let (message, after) = rest[start..].split_at(length + PGP_END.len());
-            // Messages are often written on one line with `\n`, or indented as YAML.
-            let message = message.replace("\\n", "\n");
-            let lines: Vec<&str> = message.lines().map(str::trim).collect();
-            plain.extend(rest[..start].bytes());
-            plain.extend(self.host.decrypt(&lines.join("\n"))?);
-            self.done += 1;
-            rest = after;
-        }
-        plain.extend(rest.bytes());
-        Ok(plain)
-    }
 }
 
 enum Renderer {
@@ -190,39 +135,4 @@ fn renderers(source: &str, default: &str) -> Result<Vec<Renderer>, String> {
         )),
     };
     names.split('|').map(renderer).collect()
-}
-
-/// A notation for data.
-#[derive(Clone, Copy)]
-pub enum Format {
-    Yaml,
-    Json,
-}
-
-impl Format {
-    /// An error comes with its line in `text`, and quotes none of it.
-    pub fn load(self, text: &str) -> Result<Value, (usize, String)> {
-        match self {
-            Self::Yaml => brine_yaml::load(text).map_err(|error| {
-                let cause = match error.message.as_str() {
-                    quoting if quoting.starts_with("duplicate key") => {
-                        "this key is already in the mapping"
-                    }
-                    quoting if quoting.starts_with("the tag") => "this tag is not supported",
-                    plain => plain,
-                };
-                (error.line, format!("invalid YAML: {cause}"))
-            }),
-            Self::Json => {
-                let start =
-                    if text.starts_with("#!") { text.find('\n').unwrap_or(text.len()) } else { 0 };
-                serde_json::from_str(&text[start..]).map_err(|error| {
-                    let message = error.to_string();
-                    let cause =
-                        message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-                    (error.line(), format!("invalid JSON: {cause}"))
-                })
-            }
-        }
-    }
 }
