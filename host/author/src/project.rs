@@ -53,10 +53,6 @@ impl Project {
         &self.root
     }
 
-    pub fn language(&self) -> Language {
-        self.language
-    }
-
     /// Where [`Self::build`] puts the component.
     pub fn artifact(&self) -> PathBuf {
         self.root.join(format!("{}.wasm", self.name))

@@ -20,7 +20,7 @@ fn a_project_is_found_from_any_folder_inside_it() {
         let parent = tempdir().unwrap();
         let root = create("my_app", language, parent.path()).root().to_owned();
         let found = Project::find(&root.join(".brine/wit")).unwrap();
-        assert_eq!((found.name(), found.language()), ("my_app", language));
+        assert_eq!(found.name(), "my_app");
         assert_eq!(found.artifact(), root.join("my_app.wasm"));
         let outside = Project::find(parent.path());
         assert!(matches!(outside, Err(Error::NoProject(_))));

@@ -60,10 +60,6 @@ impl Driver {
         Ok(Self { module, limits, instance })
     }
 
-    pub fn module(&self) -> &Module {
-        &self.module
-    }
-
     /// Whether the instance is still there.
     pub fn is_usable(&self) -> bool {
         self.instance.is_some()

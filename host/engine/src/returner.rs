@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use brine_manifest::{Limits, Rule};
 use brine_value::{Map, Value};
-use serde::{Deserialize, Serialize};
 
 use crate::bindings::returner::Returner;
 use crate::bindings::returner::exports::brine::returner::sink;
@@ -24,7 +23,7 @@ pub struct Delivery {
 }
 
 /// As in `wit/deps/returner.wit`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub kind: RecordKind,
     pub key: String,
@@ -33,8 +32,7 @@ pub struct Record {
     pub data: Value,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RecordKind {
     Job,
     Result,

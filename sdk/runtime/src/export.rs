@@ -62,8 +62,7 @@ macro_rules! __declare_module {
 
             $crate::Module::new(&MANIFEST, &[$($(#[$condition])* { $export }.entry),*])
         };
-
-        };
+    };
 }
 
 #[doc(hidden)]

@@ -13,6 +13,8 @@ mod net;
 pub mod process;
 mod runtime;
 mod sockets;
+#[cfg(test)]
+mod tests;
 mod wasi;
 
 use std::cell::OnceCell;

@@ -10,7 +10,8 @@ use crate::policy::Policy;
 use crate::{ErrorKind, HostError};
 
 const MAX_NAME_BYTES: usize = 254;
-pub const MAX_ADDRESSES: usize = 16;
+/// Of one name. ureq holds no more.
+const MAX_ADDRESSES: usize = 16;
 
 /// The addresses of `endpoint` that the module may reach; at least one. Connect to these, and never
 /// look the name up again: its next answer could differ.

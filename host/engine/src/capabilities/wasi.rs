@@ -29,7 +29,8 @@ impl Sandbox {
             .allow_blocking_current_thread(true)
             .max_random_size(MAX_CHUNK_BYTES as u64)
             .stderr(self.stderr.clone());
-        for folder in self.file_grants().folders().take(MAX_PREOPENS) {
+        let (module, mut folders) = (self.policy.module(), self.file_grants().folders());
+        for folder in folders.by_ref().take(MAX_PREOPENS) {
             let permissions = match folder.writable {
                 true => FsPerms::ReadWrite,
                 false => FsPerms::ReadOnly,
@@ -38,9 +39,13 @@ impl Sandbox {
             let opened = format!("/proc/self/fd/{}", folder.handle.as_raw_fd());
             let name = folder.name.to_string_lossy();
             if let Err(error) = context.preopened_dir(opened, &name, permissions) {
-                let module = self.policy.module();
                 tracing::warn!("cannot open {name} for module {module}: {error}");
             }
+        }
+        if folders.next().is_some() {
+            tracing::warn!(
+                "module {module} gets only its first {MAX_PREOPENS} folders through WASI"
+            );
         }
         context.build()
     }

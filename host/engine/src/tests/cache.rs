@@ -84,6 +84,22 @@ async fn background_compiles_are_niced_take_turns_and_never_hold_up_a_job() {
 }
 
 #[tokio::test]
+async fn eight_compiles_run_at_once() {
+    let bench = Bench::new();
+    let script = "cat > /dev/null; echo start >> @/runs
+        for i in $(seq 600); do [ -e @/go ] && break; sleep 0.1; done; echo end >> @/runs";
+    let engine = bench.engine(script, u64::MAX);
+    let modules: Vec<_> = (0..10).map(variant).collect();
+    let compiles = futures::future::try_join_all(modules.iter().map(|it| engine.compile(it, Now)));
+    let release = async {
+        eventually(|| (bench.runs().len() >= 8).then_some(())).await;
+        bench.0.put("@/go", "");
+    };
+    tokio::join!(compiles, release).0.unwrap();
+    assert_eq!(bench.runs().iter().position(|line| line == "end"), Some(8));
+}
+
+#[tokio::test]
 async fn a_damaged_entry_heals() {
     let bench = Bench::new();
     let engine = bench.engine(COMPILER, u64::MAX);
@@ -142,9 +158,11 @@ async fn the_cache_is_private() {
     let bench = Bench::new();
     bench.0.put("@/cache/other", "");
     fs::set_permissions(bench.0.path("@/cache"), Permissions::from_mode(0o777)).unwrap();
-    bench.engine(COMPILER, 0);
-    let mode = bench.0.path("@/cache").metadata().unwrap().permissions().mode();
-    assert_eq!(mode & 0o777, 0o700);
+    bench.engine(COMPILER, u64::MAX).compile(&PROBE, Now).await.unwrap();
+    let mode = |path: &PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(&bench.0.path("@/cache")), 0o700);
+    let code = bench.files().into_iter().filter(|path| !path.ends_with("other"));
+    assert_eq!(code.map(|path| mode(&path)).collect::<Vec<_>>(), [0o600]);
 }
 
 #[tokio::test]

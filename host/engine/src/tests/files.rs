@@ -234,6 +234,27 @@ async fn replacing_is_atomic_and_keeps_the_attributes() {
 }
 
 #[tokio::test]
+async fn paths_chains_of_links_trees_and_listings_are_limited() {
+    let mut probe = with_files(&["write:@/in"]);
+    probe.limits.output_mb = 1;
+    probe.link("@/in/1", "file");
+    (2..=41).for_each(|link| probe.link(&format!("@/in/{link}"), &(link - 1).to_string()));
+    assert_eq!(probe.value("read", at("@/in/40")).await, "inside".into());
+    probe.put(&format!("@/in/{}file", "deep/".repeat(257)), "");
+    (0..4200).for_each(|number| probe.put(&format!("@/in/wide/{number:0250}"), ""));
+    for (function, path, limit) in [
+        ("read", &*"/".repeat(4097), "a path has at most 4096 bytes"),
+        ("read", "@/in/41", "more than 40 links"),
+        ("remove", "@/in/deep", "more than 256 folders deep"),
+        ("list", "@/in/wide", "larger than 1 MB (limit `output_mb`)"),
+    ] {
+        let message = probe.error(function, at(path)).await;
+        assert!(message.ends_with(limit), "{message}");
+    }
+    probe.value("remove", at("@/in/deep/deep")).await;
+}
+
+#[tokio::test]
 async fn a_fifo_does_not_hang_the_call() {
     let probe = with_files(&["write:@/in"]);
     nix::unistd::mkfifo(&probe.path("@/in/fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();

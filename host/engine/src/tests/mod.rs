@@ -2,7 +2,7 @@
 
 mod cache;
 mod files;
-mod harness;
+pub mod harness;
 mod limits;
 mod network;
 mod processes;

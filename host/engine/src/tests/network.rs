@@ -201,7 +201,13 @@ async fn sockets_need_a_rule_for_their_protocol() {
         let rule = format!("net:{protocol}://127.0.0.1:{port}");
         assert_eq!(probe.needs(&rule, "exchange", arguments).await, "hello".into());
     }
-    let odd = map! { "protocol" => "tcp", "host" => "localhost\0.x", "port" => tcp };
-    let message = Probe::granted(&["net:*"]).error("exchange", odd).await;
-    assert!(message.ends_with("is no host name or address"), "{message}");
+}
+
+#[tokio::test]
+async fn a_malformed_or_overlong_host_name_is_not_looked_up() {
+    for host in ["localhost\0.x".to_owned(), "a".repeat(255)] {
+        let arguments = map! { "protocol" => "tcp", "host" => host, "port" => 1 };
+        let message = Probe::granted(&[]).error("exchange", arguments).await;
+        assert!(message.ends_with("is no host name or address"), "{message}");
+    }
 }

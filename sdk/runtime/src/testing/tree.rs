@@ -159,13 +159,12 @@ impl Node {
 
     /// Owners' names and ids are independent here: the fake has no user database.
     pub fn apply(&mut self, Attributes { mode, user, group }: &Attributes) {
-        let set = |owner: &Option<String>, id: &mut u32, name: &mut Option<String>| match owner
-            .as_deref()
-            .map(str::parse)
-        {
-            None => {}
-            Some(Ok(number)) => (*id, *name) = (number, None),
-            Some(Err(_)) => name.clone_from(owner),
+        let set = |owner: &Option<String>, id: &mut u32, name: &mut Option<String>| {
+            let Some(owner) = owner else { return };
+            match owner.parse() {
+                Ok(number) => (*id, *name) = (number, None),
+                Err(_) => *name = Some(owner.clone()),
+            }
         };
         let own = &mut self.metadata;
         own.mode = mode.unwrap_or(own.mode);
