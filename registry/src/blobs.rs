@@ -54,3 +54,22 @@ impl Blobs {
         self.folder.join(digest.to_hex())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_blob_is_private_and_a_damaged_one_is_replaced() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (blobs, digest) = (Blobs::open(scratch.path().join("new")).unwrap(), Digest::of(b"a"));
+        std::fs::write(blobs.path(digest), "damaged").unwrap();
+        assert_eq!(blobs.get(digest), None);
+        blobs.put(b"a").unwrap();
+        assert_eq!(blobs.get(digest).unwrap(), b"a");
+        let mode = |path: &PathBuf| path.metadata().unwrap().mode() & 0o777;
+        assert_eq!([&blobs.folder, &blobs.path(digest)].map(mode), [0o700, 0o600]);
+    }
+}

@@ -192,3 +192,39 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A component that is nothing but a manifest.
+    fn with_manifest(help: &str, requests: &[&str]) -> Vec<u8> {
+        let manifest = json!({
+            "name": "app", "version": "1", "kind": "execution",
+            "help": help, "requests": requests, "functions": [],
+        });
+        let (name, manifest) = (SECTION.as_bytes(), manifest.to_string());
+        let section = [&[name.len() as u8], name, manifest.as_bytes()].concat();
+        let length = [0, 7, 14, 21].map(|shift| (section.len() >> shift) as u8 | 0x80);
+        [&b"\0asm\x0d\0\x01\0\0"[..], &length, &[0], &section].concat()
+    }
+
+    #[test]
+    fn a_component_its_manifest_and_its_requests_are_limited() {
+        let rule = |bytes: usize| format!("{:a<bytes$}", "read:/");
+        let fits = "does not export";
+        for (bytes, expected) in [
+            (vec![0; (64 << 20) + 1], "larger than the limit of 64 MiB"),
+            (with_manifest(&"a".repeat(1 << 20), &[]), "larger than 1048576 bytes"),
+            (with_manifest("", &["read:/a"; 256]), fits),
+            (with_manifest("", &["read:/a"; 257]), "more than 256 rules"),
+            (with_manifest("", &[&rule(4096)]), fits),
+            (with_manifest("", &[&rule(4097)]), "at most 4096 bytes"),
+        ] {
+            let refusal = Component::inspect(bytes).err().unwrap().to_string();
+            assert!(refusal.contains(expected), "{refusal}");
+        }
+    }
+}

@@ -106,18 +106,30 @@ fn keeping_colors_keeps_no_other_escape() {
 
 #[test]
 fn data_of_the_wrong_shape_is_shown_nested() {
-    let sparse: Value = (0..3000).map(|key| map! { key => 1 }).collect();
-    for data in [map! { "web1" => vec![1, 2] }, map! { "web1" => sparse }] {
-        for outputter in [Outputter::Table, Outputter::Key] {
-            assert_eq!(plain(outputter, data.clone()), plain(Outputter::Nested, data.clone()));
-        }
+    let data = map! { "web1" => vec![1, 2] };
+    for outputter in [Outputter::Table, Outputter::Key] {
+        assert_eq!(plain(outputter, data.clone()), plain(Outputter::Nested, data.clone()));
     }
+}
+
+#[test]
+fn small_data_cannot_make_huge_output() {
+    let and_small_rows = |first: Value, small: Value| [vec![first], vec![small; 2048]].concat();
+    let sparse = (0..2049).map(|key| map! { key => 1 }.into()).collect();
+    let ragged = and_small_rows(vec!["a"; 2048].into(), vec!["a"].into());
+    let padded = and_small_rows("a".repeat(64 << 10).into(), "a".into());
+    for rows in [sparse, ragged, padded] {
+        let data = map! { "web1" => rows };
+        assert!(plain(Outputter::Table, data.clone()) == plain(Outputter::Nested, data));
+    }
+    let hanging = plain(Outputter::Pprint, map! { "k".repeat(5000) => vec![1, 2] });
+    assert!(hanging.ends_with(&format!("[1,\n{}2]}}\n", " ".repeat(1024))));
 }
 
 #[test]
 fn bad_options_say_what_is_allowed() {
     assert!("xml".parse::<Outputter>().unwrap_err().to_string().contains("nested, json"));
-    assert!("999".parse::<Indent>().unwrap_err().to_string().contains("up to 255"));
+    assert!("256".parse::<Indent>().unwrap_err().to_string().contains("up to 255"));
 }
 
 fn any_text() -> impl Strategy<Value = Value> {

@@ -94,3 +94,69 @@ impl<Q: Queue> Drain<'_, Q> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use brine_model::Shared;
+    use brine_value::{Map, Value};
+    use futures::future::BoxFuture;
+
+    use super::*;
+    use crate::Loaded;
+
+    /// Holds one record, and is a host on which no returner loads.
+    struct Stuck {
+        record: Shared<Option<Event>>,
+        error: Shared<Option<String>>,
+    }
+
+    impl Queue for Stuck {
+        async fn read(&self, _: u64, _: usize) -> Result<Vec<(u64, Event)>> {
+            Ok(self.record.lock().iter().map(|event| (1, event.clone())).collect())
+        }
+
+        async fn remove(&self, _: Vec<u64>) -> Result<()> {
+            self.record.lock().take();
+            Ok(())
+        }
+
+        fn report(&self, error: Option<String>) {
+            *self.error.lock() = error;
+        }
+    }
+
+    impl Host for Stuck {
+        fn id(&self) -> &str {
+            "web1"
+        }
+
+        fn engine(&self) -> &brine_engine::Engine {
+            unreachable!("there is nothing to run")
+        }
+
+        fn options(&self) -> BoxFuture<'_, Result<Vec<Arc<Value>>>> {
+            unreachable!("there is nothing to configure")
+        }
+
+        fn load<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<Option<Loaded>>> {
+            Box::pin(async { anyhow::bail!("no\n".repeat(1000)) })
+        }
+    }
+
+    #[tokio::test]
+    async fn a_failing_record_is_dropped_after_a_week_and_an_hour_of_trying() {
+        for (days, minutes, is_dropped) in [(6.9, 61, false), (7.1, 0, false), (7.1, 61, true)] {
+            let time = wall_clock() - days * 86_400.0;
+            let record = Shared::new(Some(Event { time, ..Event::new("tag", Map::new()) }));
+            let stuck = Stuck { record, error: Shared::default() };
+            let (route, began) =
+                (&Route::to("redis"), Instant::now() - Duration::from_mins(minutes));
+            let mut drain = Drain { queue: &stuck, route, host: &stuck, began, last_error: None };
+            drain.attempt(Plan::new(began).offer()).await.unwrap();
+            assert_eq!(stuck.record.lock().is_none(), is_dropped);
+            assert_eq!(stuck.error.lock().as_deref(), Some(&"no ".repeat(200)[..500]));
+        }
+    }
+}

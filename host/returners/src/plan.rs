@@ -163,6 +163,16 @@ mod tests {
     }
 
     #[test]
+    fn a_batch_grows_back_to_200_records_and_no_further() {
+        let mut largest = 0;
+        drained(2000, |batch, elapsed| {
+            largest = largest.max(batch.len());
+            !elapsed.is_zero()
+        });
+        assert_eq!(largest, 200);
+    }
+
+    #[test]
     fn every_record_that_the_sink_can_take_arrives_once() {
         for seed in 0..60 {
             let mut random = fastrand::Rng::with_seed(seed);

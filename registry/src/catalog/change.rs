@@ -311,12 +311,3 @@ impl Module {
         }
     }
 }
-
-impl std::fmt::Display for Grant {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let cleared = self.clear.iter().map(|capability| format!("-{capability}"));
-        let changes: Vec<_> =
-            cleared.chain(self.add.iter().map(|rule| format!("+{rule}"))).collect();
-        write!(f, "on {} '{}': {}", self.target.kind, self.target.text, changes.join(", "))
-    }
-}

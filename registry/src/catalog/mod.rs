@@ -307,3 +307,12 @@ impl Display for Audience {
         }
     }
 }
+
+impl Display for Grant {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let cleared = self.clear.iter().map(|capability| format!("-{capability}"));
+        let changes: Vec<_> =
+            cleared.chain(self.add.iter().map(|rule| format!("+{rule}"))).collect();
+        write!(f, "on {} '{}': {}", self.target.kind, self.target.text, changes.join(", "))
+    }
+}

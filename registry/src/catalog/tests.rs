@@ -128,6 +128,15 @@ fn grants_fail_closed_and_stay_with_their_publisher() {
 }
 
 #[test]
+fn a_module_has_only_so_many_grants() {
+    let mut catalog = Catalog::default();
+    catalog.bundle(bundled("1"));
+    let mut grant = || catalog.apply(narrow("web1", "read:/srv/web"));
+    assert!((0..1000).all(|_| grant().is_ok()));
+    assert!(grant().unwrap_err().to_string().contains("has 1000 grants already"));
+}
+
+#[test]
 fn calling_a_powerful_module_amounts_to_root() {
     let mut catalog = Catalog::default();
     catalog.push(release("shell", "1", &["run:*"]), false).unwrap();

@@ -136,16 +136,10 @@ impl Spool {
 impl LaneQueue<'_> {
     async fn drain(self, host: &dyn Host) -> Lane {
         let lane = self.lane.clone();
-        match self
-            .spool
-            .on_disk(move |folder| folder.read(&lane, 0, 1))
-            .await
-            .map(|mut one| one.pop())
-        {
-            Ok(Some(oldest)) => {
-                drop(oldest.event);
-                drain(&self, &oldest.route, host).await;
-            }
+        // All the records of a lane have one route.
+        let read = move |folder: &Folder| Ok(folder.read(&lane, 0, 1)?.pop().map(|it| it.route));
+        match self.spool.on_disk(read).await {
+            Ok(Some(route)) => drain(&self, &route, host).await,
             Ok(None) => {}
             Err(error) => {
                 tracing::error!("Cannot read the returners' queue: {error:#}");

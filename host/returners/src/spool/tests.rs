@@ -1,3 +1,4 @@
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use brine_value::map;
@@ -54,4 +55,30 @@ fn a_damaged_record_or_a_bad_name_holds_up_no_other() {
     add(&folder, &Route::to("redis"), "whole");
     assert_eq!(tags_in(&path), ["whole"]);
     assert_eq!(path.read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn large_records_make_a_short_batch_and_one_beyond_the_queue_is_dropped() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = Folder::new(scratch.path().to_owned(), KEY, 7 << 20);
+    let mut random = fastrand::Rng::with_seed(1);
+    for megabytes in [2, 2, 2, 7] {
+        // Noise, which stays as large as it is.
+        let mut noise = vec![0; megabytes << 20];
+        random.fill(&mut noise);
+        let data = map! { "noise" => brine_value::Value::Bytes(noise) };
+        folder.add(&Route::to("redis"), &Event::new("tag", data));
+    }
+    assert_eq!((count(&folder, "redis", "waiting"), count(&folder, "redis", "dropped")), (3, 1));
+    let lane = folder.index.lock().lanes().remove(0);
+    assert_eq!(folder.read(&lane, 0, usize::MAX).unwrap().len(), 2);
+}
+
+#[test]
+fn the_queue_is_private() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("returns");
+    add(&Folder::new(path.clone(), KEY, u64::MAX), &Route::to("redis"), "tag");
+    let record = path.read_dir().unwrap().next().unwrap().unwrap().path();
+    assert_eq!([path, record].map(|path| path.metadata().unwrap().mode() & 0o777), [0o700, 0o600]);
 }

@@ -45,7 +45,7 @@ impl Digests {
         now: impl Fn() -> i64,
         hash: impl Fn(&File, u64) -> io::Result<[u8; 32]>,
     ) -> io::Result<FileInfo> {
-        let slot = self.slot(&file.metadata()?);
+        let slot = file.metadata().map(|metadata| self.slot(metadata.dev(), metadata.ino()))?;
         let mut remembered = slot.lock().unwrap_or_else(PoisonError::into_inner);
         for _ in 0..MAX_ATTEMPTS {
             let (started, metadata) = (now(), file.metadata()?);
@@ -67,12 +67,12 @@ impl Digests {
         Err(io::Error::other("it keeps changing while it is read"))
     }
 
-    fn slot(&self, metadata: &Metadata) -> Arc<Slot> {
+    fn slot(&self, device: u64, inode: u64) -> Arc<Slot> {
         let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if slots.len() >= MAX_REMEMBERED {
             slots.drain(..MAX_REMEMBERED / 4);
         }
-        slots.entry((metadata.dev(), metadata.ino())).or_default().clone()
+        slots.entry((device, inode)).or_default().clone()
     }
 }
 
@@ -119,6 +119,15 @@ mod tests {
         assert_eq!([0, 0, 60, 61].map(|age| hashes_at_age(&file, age)), [1, 1, 1, 0]);
         file.write_all(b"more").unwrap();
         assert_eq!(hashes_at_age(&file, 60), 1);
+    }
+
+    #[test]
+    fn remembers_only_so_many_files() {
+        let digests = Digests::default();
+        for inode in 0..70_000 {
+            digests.slot(0, inode);
+            assert!(digests.0.lock().unwrap().len() <= 65_536);
+        }
     }
 
     #[test]

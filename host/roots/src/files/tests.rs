@@ -117,6 +117,18 @@ fn refuses_to_list_a_tree_that_is_too_deep() {
 }
 
 #[test]
+fn refuses_to_list_what_links_multiply() {
+    let (scratch, roots) = tree();
+    let folder = scratch.path().join("second");
+    for number in 0..710 {
+        fs::write(folder.join(format!("dir/{number}")), "").unwrap();
+        symlink("dir", folder.join(number.to_string())).unwrap();
+    }
+    let refusal = roots.list("base", "").unwrap_err().to_string();
+    assert_eq!(refusal, "the roots have more than 500000 entries to list");
+}
+
+#[test]
 fn describes_a_file_as_it_is_now() {
     let (scratch, roots) = tree();
     let path = scratch.path().join("first/both");
@@ -139,5 +151,5 @@ fn reads_a_range() {
     assert_eq!(read(2, 3).unwrap(), b"rst");
     assert_eq!(read(8, 9).unwrap(), b"th");
     assert_eq!(read(u64::MAX, 9).unwrap(), b"");
-    assert!(matches!(read(0, usize::MAX), Err(FileError::ReadTooLarge)));
+    assert!(matches!(read(0, (32 << 20) + 1), Err(FileError::ReadTooLarge)));
 }

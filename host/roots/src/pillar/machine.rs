@@ -92,10 +92,8 @@ impl Machine<'_> {
         let option = |name: &str| arguments.get(name).filter(|value| !value.is_null());
         // In Salt's templates, only these two use a shell unasked.
         let is_plain_run = matches!(function, "cmd.run" | "cmd.shell");
-        let mut command = match (
-            option("python_shell").map_or(is_plain_run, Value::is_truthy),
-            option("shell"),
-        ) {
+        let uses_shell = option("python_shell").map_or(is_plain_run, Value::is_truthy);
+        let mut command = match (uses_shell, option("shell")) {
             (true, Some(shell)) => process::program([shell.to_string(), "-c".into(), line.into()]),
             (true, None) => process::shell(line),
             (false, _) => process::program(process::words(line)?),
@@ -111,17 +109,8 @@ impl Machine<'_> {
                 );
             }
         }
-        let mut deadline = self.deadline;
-        if let Some(timeout) = option("timeout") {
-            let timeout = timeout
-                .to_string()
-                .parse()
-                .ok()
-                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-            let end =
-                Instant::now().checked_add(timeout.ok_or("`timeout` must be a number of seconds")?);
-            deadline = deadline.min(end.unwrap_or(deadline));
-        }
+        let deadline =
+            option("timeout").map_or(Ok(self.deadline), |it| self.deadline_within(it))?;
         let input = option("stdin").map(Value::to_string).unwrap_or_default().into_bytes();
         let finished = Process { command, input, merges_output: is_plain_run }.run(deadline)?;
 
@@ -139,6 +128,14 @@ impl Machine<'_> {
             }
             _ => stdout,
         })
+    }
+
+    fn deadline_within(&self, timeout: &Value) -> Result<Instant, &'static str> {
+        let seconds = timeout.to_string().parse().ok();
+        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let end =
+            Instant::now().checked_add(timeout.ok_or("`timeout` must be a number of seconds")?);
+        Ok(end.map_or(self.deadline, |end| end.min(self.deadline)))
     }
 }
 

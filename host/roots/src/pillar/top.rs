@@ -44,11 +44,8 @@ pub(super) fn select(
     let mut sections: IndexMap<String, IndexMap<String, Entry>> = IndexMap::new();
     for env in environments {
         for file in read_tops(compilation, env)? {
-            for (env, targets) in file.mapping(
-                &file.document.data,
-                "",
-                "a top file must map environments to targets",
-            )? {
+            let rule = "a top file must map environments to targets";
+            for (env, targets) in file.mapping(&file.document.data, "", rule)? {
                 if env == "include" || pillarenv.is_some_and(|only| only != env) {
                     continue;
                 }
@@ -114,11 +111,9 @@ fn read_tops(compilation: &Compilation, env: &str) -> Result<Vec<Rc<TopFile>>, P
         };
         for name in names.iter().map(Value::to_string).filter(|name| included.insert(name.clone()))
         {
-            let source = compilation.find(env, &sls::paths(&name))?;
-            files
-                .push(render(source.ok_or_else(|| {
-                    file.error(&name, format!("there is no top file {name:?}"))
-                })?)?);
+            let missing = || file.error(&name, format!("there is no top file {name:?}"));
+            let source = compilation.find(env, &sls::paths(&name))?.ok_or_else(missing)?;
+            files.push(render(source)?);
         }
     }
     Ok(files)

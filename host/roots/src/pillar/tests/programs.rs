@@ -43,6 +43,7 @@ fn a_failing_command_fails_the_pillar_without_showing_its_output() {
         ("cmd_yaml", "echo hunter2", "the program must print a mapping, but printed a string"),
         ("cmd_json", "echo hunter2", "line 1 of the output: invalid JSON: expected value"),
         ("cmd_json", "yes", "there is more than 16 MiB to read"),
+        ("cmd_yaml", "yes >&2", "there is more than 16 MiB to read"),
         (
             "cmd_json",
             "./no-such-program",
@@ -96,6 +97,18 @@ fn templates_reach_the_compiling_machine() {
         value("salt['cmd.run']('true', runas='nobody')").contains("takes only these arguments")
     );
     assert!(value("salt['pkg.install']('x')").ends_with("`salt['pkg.install']` is undefined"));
+}
+
+#[test]
+fn a_huge_file_is_neither_rendered_nor_read() {
+    let tree = write_tree(&[TOP]);
+    let (sls, huge) = (tree.path().join("base/a.sls"), tree.path().join("huge"));
+    fs::File::create(&huge).unwrap().set_len((16 << 20) + 1).unwrap();
+    let refusal = || compile_with(settings(tree.path()), None);
+    fs::write(&sls, format!("{{{{ salt.file.read('{}') }}}}", huge.display())).unwrap();
+    assert!(refusal().ends_with("`file.read`: there is more than 16 MiB to read"));
+    fs::rename(huge, sls).unwrap();
+    assert!(refusal().ends_with("a.sls:1: the file is larger than 16 MiB"));
 }
 
 #[test]
