@@ -1,10 +1,10 @@
 //! Matching a call's arguments to a function's parameters, and converting words by their types.
 
 use brine_manifest::{Function, Parameter, ParameterKind, ParameterStyle};
-use brine_value::{Map, Value, map};
+use brine_value::{Map, Value, map, nearest};
 use brine_yaml::word;
 
-use crate::{Argument, Call, nearest};
+use crate::{Argument, Call, KEYWORDS_MARK};
 
 /// Stands in a record for a sensitive argument or result.
 pub const WITHHELD: &str = "<withheld: sensitive>";
@@ -73,8 +73,7 @@ impl Call {
             place.insert(name.into(), value);
         }
         if !shown_keywords.is_empty() {
-            // Salt's mark, which tells keywords from a positional map.
-            shown_keywords.extend(map! { "__kwarg__" => true });
+            shown_keywords.extend(map! { KEYWORDS_MARK => true });
             shown.push(shown_keywords.into());
         }
 

@@ -1,8 +1,11 @@
 //! A function and its arguments, as an operator or a module asks for it.
 
 use brine_manifest::Manifest;
-use brine_value::Value;
+use brine_value::{Value, nearest};
 use serde::{Deserialize, Serialize};
+
+/// In Salt's list of arguments, this key tells the map of keywords from a positional one.
+pub const KEYWORDS_MARK: &str = "__kwarg__";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
@@ -43,15 +46,4 @@ impl Call {
         });
         format!("'{}' is not available.{}", self.function, suggestion.unwrap_or_default())
     }
-}
-
-/// The name that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST_COMPARED: usize = 128;
-    if typed.len() > LONGEST_COMPARED {
-        return None;
-    }
-    let slips = names.into_iter().map(|name| (strsim::osa_distance(typed, name), name));
-    let (distance, name) = slips.min()?;
-    (distance <= (typed.len() / 3).max(1)).then_some(name)
 }

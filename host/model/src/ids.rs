@@ -161,8 +161,7 @@ impl From<Jid> for String {
 
 impl Display for Jid {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let microseconds = self.0.subsec_microsecond();
-        write!(f, "{}{microseconds:06}", self.0.strftime("%Y%m%d%H%M%S"))
+        write!(f, "{}", self.0.strftime("%Y%m%d%H%M%S%6f"))
     }
 }
 
@@ -185,6 +184,8 @@ mod tests {
     fn jids_read_back_and_never_repeat() {
         let future: Jid = "29990102030405000006".parse().unwrap();
         assert_eq!(future.successor().to_string(), "29990102030405000007");
+        let before_1970 = "19690102030405000006";
+        assert_eq!(before_1970.parse::<Jid>().unwrap().to_string(), before_1970);
         assert!("29991302030405000006".parse::<Jid>().is_err());
     }
 }

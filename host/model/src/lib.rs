@@ -8,7 +8,8 @@ pub mod private;
 mod sync;
 
 pub use bind::{BindError, Bound, WITHHELD};
-pub use call::{Argument, Call, nearest};
+pub use brine_value::nearest;
+pub use call::{Argument, Call, KEYWORDS_MARK};
 pub use clock::BootTime;
 pub use ids::{InvalidId, Jid, JobId, MinionId, random_bytes};
 pub use sync::Shared;

@@ -9,6 +9,9 @@ use crate::{JobRecord, Outcome, Packed, State};
 
 pub const MAX_TAG_BYTES: usize = 1024;
 
+/// An event that is nested too deeply to be read would stop a returner's queue for good.
+const MAX_FIELD_DEPTH: usize = brine_value::MAX_DEPTH - 8;
+
 /// Salt's mark for a value that was too large for an event.
 const TRIMMED: &str = "VALUE_TRIMMED";
 
@@ -91,7 +94,9 @@ impl Event {
 
     fn stamped(kind: EventKind, key: String, tag: String, mut data: Map) -> Self {
         let now = Timestamp::now();
-        data.values_mut().filter(|value| !fits_in_a_field(value)).for_each(|v| *v = TRIMMED.into());
+        for field in data.values_mut().filter(|field| !field.nests_within(MAX_FIELD_DEPTH)) {
+            *field = TRIMMED.into();
+        }
         data.extend(map! { "_stamp" => now.strftime("%Y-%m-%dT%H:%M:%S%.6f").to_string() });
         let time = now.as_microsecond() as f64 / 1e6;
         Self { kind, key, tag, time, data: Packed::new(&data.into()) }
@@ -105,15 +110,16 @@ fn functions(record: &JobRecord) -> Value {
     }
 }
 
-/// An event that is nested too deeply to be read would stop a returner's queue for good.
-fn fits_in_a_field(value: &Value) -> bool {
-    fn is_within(value: &Value, depth: usize) -> bool {
-        let below = |value| depth > 0 && is_within(value, depth - 1);
-        match value {
-            Value::List(items) => items.iter().all(below),
-            Value::Map(map) => map.iter().all(|(key, value)| below(key) && below(value)),
-            _ => true,
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_is_nested_too_deeply_is_trimmed() {
+        let nested = |depth| (0..depth).fold(Value::Null, |inner, _| Value::List(vec![inner]));
+        let (deepest, too_deep) = (nested(MAX_FIELD_DEPTH), nested(MAX_FIELD_DEPTH + 1));
+        let event = Event::new("tag", map! { "a" => deepest.clone(), "b" => too_deep });
+        let data = event.data.unpack().unwrap();
+        assert_eq!((data.get("a"), data.get("b")), (Some(&deepest), Some(&TRIMMED.into())));
     }
-    is_within(value, brine_value::MAX_DEPTH - 8)
 }

@@ -119,3 +119,18 @@ impl Display for MinionKey {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_classic_key_has_from_2048_to_4096_bits() {
+        for (bits, fits) in [(1024, false), (2048, true), (4096, true), (8192, false)] {
+            // With the usual exponent, DER takes 38 bytes beside the modulus.
+            let mut der = [&[0; ALGORITHM_AT], RSA_ALGORITHM].concat();
+            der.resize(38 + bits / 8, 1);
+            assert_eq!(ClassicKey::from_der(&der).is_ok(), fits, "{bits}");
+        }
+    }
+}

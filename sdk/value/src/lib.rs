@@ -4,19 +4,20 @@
 //! not be strings.
 
 mod convert;
+mod equality;
 pub mod glob;
 pub mod merge;
+mod msgpack;
 mod nearest;
 mod order;
-mod path;
+pub mod path;
 mod python;
 mod serde_impls;
 
-use std::hash::{Hash, Hasher};
-
+pub use msgpack::{MAX_DEPTH, from_msgpack, to_msgpack};
 pub use nearest::nearest;
 pub use order::sorted_entries;
-pub use serde_impls::{Error, MAX_DEPTH, from_msgpack, from_value, to_msgpack, to_value};
+pub use serde_impls::{Error, from_value, to_value};
 
 /// A map that keeps the order of insertion. `map.get("key")` works with a plain `&str`.
 pub type Map = indexmap::IndexMap<Value, Value>;
@@ -80,6 +81,16 @@ impl Value {
         self.as_map()?.get(key)
     }
 
+    /// Whether no part of this is inside more than `depth` lists and maps.
+    pub fn nests_within(&self, depth: usize) -> bool {
+        let below = |value: &Self| depth > 0 && value.nests_within(depth - 1);
+        match self {
+            Self::List(items) => items.iter().all(below),
+            Self::Map(map) => map.iter().all(|(key, value)| below(key) && below(value)),
+            _ => true,
+        }
+    }
+
     /// What to call this kind of value in a message: "expected a list, found *a string*".
     pub fn kind(&self) -> &'static str {
         match self {
@@ -103,47 +114,4 @@ macro_rules! map {
             $(($crate::Value::from($key), $crate::Value::from($value))),*
         ])
     };
-}
-
-/// Values of different kinds are never equal, and NaN equals itself, so any value can be a key.
-impl PartialEq for Value {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Null, Self::Null) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
-            (Self::Str(a), Self::Str(b)) => a == b,
-            (Self::Bytes(a), Self::Bytes(b)) => a == b,
-            (Self::List(a), Self::List(b)) => a == b,
-            (Self::Map(a), Self::Map(b)) => a == b,
-            _ => false,
-        }
-    }
-}
-
-impl Eq for Value {}
-
-impl Hash for Value {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            // Exactly as `str` hashes, which is what lets a `&str` look an entry up.
-            Self::Str(text) => text.as_str().hash(state),
-            Self::Null => {}
-            Self::Bool(flag) => flag.hash(state),
-            Self::Int(number) => number.hash(state),
-            Self::Float(number) if *number == 0.0 || number.is_nan() => {}
-            Self::Float(number) => number.to_bits().hash(state),
-            Self::Bytes(bytes) => bytes.hash(state),
-            Self::List(items) => items.hash(state),
-            // Equal maps may differ in order.
-            Self::Map(map) => map.len().hash(state),
-        }
-    }
-}
-
-impl indexmap::Equivalent<Value> for str {
-    fn equivalent(&self, key: &Value) -> bool {
-        key.as_str() == Some(self)
-    }
 }

@@ -17,8 +17,8 @@ impl Value {
         match self {
             Self::Map(map) => map.get(step).or_else(|| map.get(&typed_key(step)?)),
             Self::List(items) => {
-                let in_maps = items.iter().filter(|item| item.as_map().is_some());
-                let by_key = in_maps.into_iter().find_map(|item| item.step(step));
+                let mut maps = items.iter().filter(|item| item.as_map().is_some());
+                let by_key = maps.find_map(|item| item.step(step));
                 by_key.or_else(|| by_index(items, step.parse().ok()?))
             }
             _ => None,
@@ -27,7 +27,7 @@ impl Value {
 }
 
 /// YAML makes `80:` and `true:` keys of other kinds, but a path can only spell text.
-fn typed_key(step: &str) -> Option<Value> {
+pub fn typed_key(step: &str) -> Option<Value> {
     match step {
         "true" | "True" => Some(Value::Bool(true)),
         "false" | "False" => Some(Value::Bool(false)),
@@ -35,7 +35,8 @@ fn typed_key(step: &str) -> Option<Value> {
     }
 }
 
-fn by_index(items: &[Value], index: isize) -> Option<&Value> {
+/// Negative indexes count from the end.
+pub fn by_index(items: &[Value], index: isize) -> Option<&Value> {
     match usize::try_from(index) {
         Ok(index) => items.get(index),
         Err(_) => items.get(items.len().checked_add_signed(index)?),

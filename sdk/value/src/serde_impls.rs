@@ -1,4 +1,4 @@
-//! Values to and from MessagePack and serde's types.
+//! Values to and from serde's types.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -6,24 +6,10 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Map, Value};
-
-/// The deepest nesting that [`from_msgpack`] reads, so that code may recurse over any value.
-pub const MAX_DEPTH: usize = 128;
+use crate::{Map, Value, from_msgpack, to_msgpack};
 
 #[derive(Debug)]
 pub struct Error(String);
-
-/// Structs are written with their field names, so that readers can ignore the ones they lack.
-pub fn to_msgpack<T: Serialize + ?Sized>(data: &T) -> Result<Vec<u8>, Error> {
-    rmp_serde::to_vec_named(data).map_err(serde::de::Error::custom)
-}
-
-pub fn from_msgpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
-    reader.set_max_depth(MAX_DEPTH);
-    T::deserialize(&mut reader).map_err(serde::de::Error::custom)
-}
 
 pub fn to_value<T: Serialize + ?Sized>(data: &T) -> Result<Value, Error> {
     from_msgpack(&to_msgpack(data)?)
@@ -195,12 +181,5 @@ mod tests {
         let value = Value::from(map! { "z" => 1.5, 1 => Value::Bytes(vec![0]), false => -1 });
         let back = to_value(&value).unwrap();
         assert_eq!(back.to_string(), value.to_string());
-    }
-
-    #[test]
-    fn refuses_deep_nesting() {
-        let mut nested_lists = vec![0x91; 100_000];
-        nested_lists.push(0xc0);
-        assert!(from_msgpack::<Value>(&nested_lists).is_err());
     }
 }
