@@ -61,7 +61,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 11] = [
+    const ALL: [Self; 11] = [
         Self::Glob,
         Self::Pcre,
         Self::List,

@@ -5,10 +5,10 @@
 
 use std::fmt::Write;
 
-use brine_value::{Map, Value, glob};
+use brine_value::{Map, Value, glob, path};
 
 use crate::Error;
-use crate::regex::PrefixRegex;
+use crate::regex::{Budget, PrefixRegex};
 
 /// The most pieces that the delimiter may cut a target into.
 const MAX_PARTS: usize = 32;
@@ -49,7 +49,12 @@ enum Pattern {
 }
 
 impl Lookup {
-    pub fn parse(text: &str, delimiter: &str, mode: Mode) -> Result<Self, Error> {
+    pub fn parse(
+        text: &str,
+        delimiter: &str,
+        mode: Mode,
+        budget: &mut Budget,
+    ) -> Result<Self, Error> {
         if delimiter.is_empty() {
             return Err(Error::new("the delimiter is empty"));
         }
@@ -67,7 +72,7 @@ impl Lookup {
             let tail = &text[start..];
             let pattern = match mode {
                 Mode::Glob => Pattern::LowercaseGlob(tail.to_lowercase()),
-                Mode::Regex if start > 0 => PrefixRegex::ignoring_case(tail)
+                Mode::Regex if start > 0 => PrefixRegex::ignoring_case(tail, budget)
                     .map_err(|error| error.within(text, start))
                     .map_or_else(Pattern::BadRegex, Pattern::Regex),
                 // The first part is always a key.
@@ -76,13 +81,14 @@ impl Lookup {
             let is_star = key == "*" && mode != Mode::Exact;
             parts.push(Part {
                 key: key.into(),
-                typed_key: typed_key(key),
+                typed_key: path::typed_key(key),
                 is_star,
                 tail: tail.into(),
                 pattern,
             });
             start += key.len() + delimiter.len();
         }
+        budget.check()?;
         check_regex(&parts)?;
         Ok(Self(parts))
     }
@@ -113,14 +119,6 @@ fn check_regex(parts: &[Part]) -> Result<(), Error> {
         }
     }
     fault
-}
-
-fn typed_key(key: &str) -> Option<Value> {
-    match key {
-        "true" | "True" => Some(Value::Bool(true)),
-        "false" | "False" => Some(Value::Bool(false)),
-        _ => (key.parse().map(Value::Int).ok()).or_else(|| key.parse().map(Value::Float).ok()),
-    }
 }
 
 /// One walk through one minion's data. `parts`, what is left of the target, is never empty.
@@ -227,10 +225,8 @@ impl Search {
     }
 }
 
-/// Negative indexes count from the end.
 fn by_index<'a>(items: &'a [Value], part: &Part) -> Option<&'a Value> {
-    let index = isize::try_from(part.typed_key.as_ref()?.as_i64()?).ok()?;
-    items.get(usize::try_from(index).ok().or_else(|| items.len().checked_add_signed(index))?)
+    path::by_index(items, part.typed_key.as_ref()?.as_i64()?.try_into().ok()?)
 }
 
 fn any<'a>(

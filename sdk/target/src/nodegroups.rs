@@ -1,6 +1,6 @@
 //! The `nodegroups` option: named targets.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use brine_value::Value;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::{Error, Expression, Kind, words};
 
 /// As in Salt, a faulty group (a cycle, a bad expression) fails only the targets that use it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Nodegroups(HashMap<String, Expression>);
+pub struct Nodegroups(BTreeMap<String, Expression>);
 
 impl Nodegroups {
     /// Reads a mapping from names to definitions, each a string or a list of words.

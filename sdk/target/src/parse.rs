@@ -2,7 +2,7 @@
 
 use crate::lookup::{Lookup, Mode};
 use crate::network::Network;
-use crate::regex::PrefixRegex;
+use crate::regex::{Budget, PrefixRegex};
 use crate::{Error, Expression, Kind, Node, Nodegroups, compound, words};
 
 /// The longest target, with its nodegroups written out.
@@ -24,6 +24,7 @@ pub fn parse(expression: &Expression, nodegroups: &Nodegroups) -> Result<Node, E
         bytes: 0,
         terms: 0,
         regex_terms: 0,
+        regex_budget: Budget::default(),
         negated: false,
     };
     parser.expression(expression)
@@ -37,6 +38,7 @@ pub struct Parser<'a> {
     bytes: usize,
     terms: usize,
     regex_terms: usize,
+    regex_budget: Budget,
     /// Whether this is under a `not`, where a slip selects everything instead of nothing.
     pub negated: bool,
 }
@@ -55,10 +57,10 @@ impl Parser<'_> {
         if text.len() > MAX_PATTERN_BYTES && !matches!(kind, Kind::List | Kind::Compound) {
             return Err(Error::new(format!("a pattern is longer than {MAX_PATTERN_BYTES} bytes")));
         }
-        let lookup = |mode| Lookup::parse(text, delimiter, mode);
+        let mut lookup = |mode| Lookup::parse(text, delimiter, mode, &mut self.regex_budget);
         Ok(match kind {
             Kind::Glob => Node::Glob(text.to_owned()),
-            Kind::Pcre => Node::Regex(PrefixRegex::new(text)?),
+            Kind::Pcre => Node::Regex(PrefixRegex::new(text, &mut self.regex_budget)?),
             Kind::List => {
                 let ids = words::split(text, |c| c == ',').into_iter();
                 Node::Ids(ids.map(|word| word.text).collect())

@@ -5,6 +5,9 @@ use crate::Error;
 
 const ASCII_BOUNDARY: &str = r"(?:(?<=[[:word:]])(?![[:word:]])|(?<![[:word:]])(?=[[:word:]]))";
 
+/// The states for `\w`, or another set with members all over Unicode.
+const UNICODE_SET_STATES: usize = 1000;
+
 enum Member {
     Char(char),
     Set(String),
@@ -27,7 +30,7 @@ impl Translator<'_> {
             _ => {
                 return Ok(match self.escaped_member(at)? {
                     Member::Char(c) => self.literal(c),
-                    Member::Set(set) => self.emit(&set, Piece::Repeatable(Some(1))),
+                    Member::Set(set) => self.any_of(&set),
                 });
             }
         };
@@ -43,17 +46,19 @@ impl Translator<'_> {
         while members.is_empty() || !self.take("]") {
             let start = self.offset();
             let member = self.member(at)?;
+            self.add_states(1);
             let is_range = !self.rest.starts_with("-]") && self.take("-");
             members += &match (member, is_range.then(|| self.member(at)).transpose()?) {
                 (Member::Char(c), None) => escaped(c),
                 (Member::Set(set), None) => set,
                 (Member::Char(low), Some(Member::Char(high))) if low <= high => {
+                    self.add_states((high as usize - low as usize).min(UNICODE_SET_STATES) / 2);
                     format!("{}-{}", escaped(low), escaped(high))
                 }
                 _ => return Err(self.error(start, "this is not a range of characters")),
             };
         }
-        Ok(self.emit(&format!("{opening}{members}]"), Piece::Repeatable(Some(1))))
+        Ok(self.any_of(&format!("{opening}{members}]")))
     }
 
     pub fn literal(&mut self, c: char) -> Piece {
@@ -96,8 +101,10 @@ impl Translator<'_> {
         char::from_u32(u32::from_str_radix(digits, 16).ok()?).filter(|_| digits.len() == length)
     }
 
-    fn set(&self, letter: char) -> Member {
+    fn set(&mut self, letter: char) -> Member {
         if !self.flags.ascii {
+            let is_word = letter.eq_ignore_ascii_case(&'w');
+            self.add_states(if is_word { UNICODE_SET_STATES } else { UNICODE_SET_STATES / 10 });
             return Member::Set(format!(r"\{letter}"));
         }
         let negation = if letter.is_ascii_uppercase() { "^" } else { "" };

@@ -9,15 +9,17 @@ use crate::Error;
 const MAX_BYTES: usize = 64 << 10;
 /// The deepest nesting of groups.
 const MAX_DEPTH: usize = 32;
+const SET_STATES: usize = 20;
 
-pub fn translate(pattern: &str) -> Result<String, Error> {
+/// Also estimates the states of the compiled regex, in which each repetition is written out.
+pub fn translate(pattern: &str) -> Result<(String, usize), Error> {
     if pattern.len() > MAX_BYTES {
         return Err(Error::new(format!("a regex is longer than {MAX_BYTES} bytes")));
     }
     let mut translator = Translator { pattern, rest: pattern, ..Translator::default() };
     translator.alternatives()?;
     match translator.rest {
-        "" => Ok(translator.out),
+        "" => Ok((translator.out, translator.states)),
         _ => Err(translator.error(translator.offset(), "this `)` closes nothing")),
     }
 }
@@ -29,7 +31,8 @@ pub type Width = Option<usize>;
 pub struct Translator<'a> {
     pattern: &'a str,
     pub rest: &'a str,
-    pub out: String,
+    out: String,
+    states: usize,
     pub flags: Flags,
     groups: Vec<Group<'a>>,
     depth: usize,
@@ -63,6 +66,7 @@ impl<'a> Translator<'a> {
         let mut width = self.sequence()?;
         while self.take("|") {
             self.out.push('|');
+            self.add_states(1);
             self.started = true;
             let other = self.sequence()?;
             width = width.filter(|_| width == other);
@@ -76,19 +80,25 @@ impl<'a> Translator<'a> {
             Piece::Nothing => sum,
         };
         let (mut before, mut last) = (Some(0), Piece::Nothing);
+        let mut last_states: usize = 0;
         while !self.rest.is_empty() && !self.rest.starts_with(['|', ')']) {
             let at = self.offset();
             if let Some((least, most)) = self.quantifier()? {
                 let Piece::Repeatable(width) = last else {
                     return Err(self.error(at, "there is nothing to repeat here"));
                 };
+                let more_copies = most.unwrap_or(least).saturating_sub(1);
+                self.add_states(last_states.saturating_mul(more_copies));
                 let fixed = width.filter(|_| most == Some(least));
                 last = Piece::Final(fixed.and_then(|width| width.checked_mul(least)));
                 continue;
             }
-            match self.piece()? {
-                Piece::Nothing => {}
-                piece => (before, last, self.started) = (add(before, &last), piece, true),
+            let states_before = self.states;
+            let piece = self.piece()?;
+            if !matches!(piece, Piece::Nothing) {
+                self.add_states(1);
+                last_states = self.states - states_before;
+                (before, last, self.started) = (add(before, &last), piece, true);
             }
         }
         Ok(add(before, &last))
@@ -126,7 +136,7 @@ impl<'a> Translator<'a> {
             '(' => self.group(at)?,
             '[' => self.class(at)?,
             '\\' => self.escape(at)?,
-            '.' => self.emit(".", Piece::Repeatable(Some(1))),
+            '.' => self.any_of("."),
             '^' => self.anchor("^"),
             '$' if self.flags.multiline => self.anchor("$"),
             '$' => self.anchor(r"(?=\n?\z)"),
@@ -242,6 +252,16 @@ impl<'a> Translator<'a> {
 
     fn number_of(&self, name: &str) -> Option<usize> {
         self.groups.iter().position(|group| group.name == Some(name)).map(|index| index + 1)
+    }
+
+    /// One character of a set, which may take up to four bytes.
+    pub fn any_of(&mut self, set: &str) -> Piece {
+        self.add_states(SET_STATES);
+        self.emit(set, Piece::Repeatable(Some(1)))
+    }
+
+    pub fn add_states(&mut self, states: usize) {
+        self.states = self.states.saturating_add(states);
     }
 
     pub fn anchor(&mut self, text: &str) -> Piece {

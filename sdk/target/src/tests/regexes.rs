@@ -37,3 +37,17 @@ fn refuses_what_python_refuses() {
         assert!(python_regex(pattern).is_err(), "{pattern}");
     }
 }
+
+#[test]
+fn a_regex_past_a_limit_is_refused() {
+    let nested = |depth| "(".repeat(depth) + &")".repeat(depth);
+    assert!(python_regex(&nested(32)).is_ok());
+    for (pattern, cause) in [
+        (nested(33), "nest more than 32"),
+        ("a".repeat((64 << 10) + 1), "longer than"),
+        (r"\w{99}(?=a)".repeat(11), "states"),
+    ] {
+        assert!(python_regex(&pattern).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+    assert!(python_regex(r"(a*)*\1b").unwrap().is_match(&"a".repeat(40)).is_err());
+}

@@ -84,7 +84,7 @@ fn lists_keep_their_ids() {
 }
 
 #[test]
-fn refuses_what_is_past_the_limits() {
+fn a_target_past_a_limit_is_refused() {
     refused(r"P@word:(a*)*\1b", "more than 100000 steps");
     refused(&"( ".repeat(10_000), "levels of nesting");
     refused(&"not ".repeat(10_000), "levels of nesting");
@@ -94,10 +94,24 @@ fn refuses_what_is_past_the_limits() {
     refused(&"a".repeat(5000), "longer than");
     refused(&format!("L@{}", "a,".repeat(1 << 19)), "bytes");
     refused(&format!("G@{}", "a:".repeat(100)), "parts");
+    refused("E@(?:w(?=w)){4000000000}", "states");
+    refused(&format!("E@{}", r"\w{99}(?=a)".repeat(300)), "states");
+    // Each tail of a key path is a regex of its own.
+    refused(&format!("P@{}(?:w(?=w)){{90000}}", "a:".repeat(30)), "states");
+    refused(&["E@(?:w(?=w)){90000}"; 30].join(" or "), "states");
+    assert_eq!(judge(r"E@[\w.-]{1,63}$"), Ok(Yes));
 
     let doubling = (0..50).map(|n| (n.into(), format!("N@{0} or N@{0}", n + 1).into()));
     let groups = doubling.chain([(50.into(), "web1".into())]).collect();
     assert!(with_groups("N@0", groups).unwrap_err().to_string().contains("terms"));
+}
+
+#[test]
+fn a_key_path_enters_only_so_many_collections() {
+    let grains = map! { "a" => vec![Map::new(); 1_000_000] }.into();
+    let candidate = Candidate { id: "web1", grains: Some(&grains), pillar: None };
+    let error = compound("G@a:b").unwrap().matches(&candidate).unwrap_err();
+    assert!(error.to_string().contains("more than 1000000 steps"), "{error}");
 }
 
 #[test]
