@@ -199,7 +199,6 @@ fn a_fault_is_named_and_no_value_is() {
         (AS_ANSIBLE, "[g\na", "lacks its `]`"),
         (AS_ANSIBLE, "a[1-5]", "[1-5] is no range"),
         (AS_ANSIBLE, "a[5:1]", "ends before it begins"),
-        (AS_ANSIBLE, "a[1:999][1:99999999999]", "limited to 100000 devices"),
         (AS_ANSIBLE, "a ansible_password='{{ s3cret }}'", "a: `ansible_password` is a template"),
         (AS_ANSIBLE, "#!/bin/sh", "scripts are not run"),
     ];
@@ -207,6 +206,34 @@ fn a_fault_is_named_and_no_value_is() {
         let said = read(reader, text).expect_err(text).to_string();
         assert!(said.contains(cause) && !said.contains("s3cret"), "{text}: {said}");
     }
+}
+
+#[test]
+fn a_roster_past_a_limit_is_refused() {
+    let chain = |depth| {
+        String::from_iter((1..depth).map(|n| format!("[g{n}:children]\ng{}\n", n + 1)))
+            + &format!("[g{depth}]")
+    };
+    read(AS_ANSIBLE, chain(32)).unwrap();
+    let long = "x".repeat(1 << 20);
+    let aliases = (1..6).map(|n| format!(", &a{n} [{}]", format!("*a{}, ", n - 1).repeat(4)));
+    let multiplied = format!("v=[&a0 {}{}]\n", &long[..20_000], String::from_iter(aliases));
+    for (text, cause) in [
+        (" ".repeat(brine_yaml::MAX_BYTES + 1), "larger than 16 MiB"),
+        ("a[1:999][1:99999999999]".into(), "limited to 100000 devices"),
+        ("a[1:100000]\nb".into(), "limited to 100000 devices"),
+        ("a[0:0]".repeat(86), "this is no host's name"),
+        (chain(33), "nest more than 32 deep"),
+        (format!("a[1:600] v={long}"), "larger than 512 MiB"),
+        (format!("a[1:600]\n[all:vars]\nansible_v={long}"), "larger than 512 MiB"),
+        (format!("[all:vars]\n{}", multiplied.repeat(30)), "larger than 512 MiB"),
+    ] {
+        let said = read(AS_ANSIBLE, text).err().expect(cause).to_string();
+        assert!(said.contains(cause), "{cause}: {said}");
+    }
+    let devices: Value = (0..=crate::MAX_DEVICES).collect();
+    let said = Roster::from_pillar(&brine_value::map! { "devices" => devices }.into(), "devices");
+    assert!(said.err().unwrap().to_string().contains("limited to 100000 devices"));
 }
 
 #[test]

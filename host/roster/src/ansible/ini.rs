@@ -58,7 +58,7 @@ impl Reader<'_> {
                 self.inventory.groups[child].parents.insert(self.group);
             }
             Section::Variables => {
-                let (name, value) = variable(line).ok_or("expected name=value")?;
+                let (name, value) = self.variable(line, "expected name=value")?;
                 self.inventory.groups[self.group].variables.insert(name, value);
             }
         }
@@ -88,10 +88,22 @@ impl Reader<'_> {
         let Some((pattern, words)) = words.split_first() else {
             return Ok(());
         };
-        let variables: Option<Map> = words.iter().map(|word| variable(word)).collect();
-        let variables =
-            variables.ok_or("expected a host, and then only name=value; comments start with #")?;
+        let expected = "expected a host, and then only name=value; comments start with #";
+        let variables = words.iter().map(|word| self.variable(word, expected));
+        let variables = variables.collect::<Result<Map, _>>()?;
         self.inventory.add_hosts(self.group, pattern, &variables)
+    }
+
+    fn variable(&mut self, text: &str, expected: &str) -> Result<(Value, Value), String> {
+        let (name, value) = text.split_once('=').ok_or(expected)?;
+        let name = name.trim();
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+            return Err(expected.to_owned());
+        }
+        let value = literal(value.trim(), variables::is_text(name));
+        // With YAML's aliases, a short list can be large.
+        self.inventory.budget.keep(&value)?;
+        Ok((name.into(), value))
     }
 }
 
@@ -99,14 +111,6 @@ fn group_name(name: &str) -> Result<&str, String> {
     let is_fit =
         !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || ":=[];".contains(c));
     is_fit.then_some(name).ok_or_else(|| "expected a group's name, without spaces".to_owned())
-}
-
-fn variable(text: &str) -> Option<(Value, Value)> {
-    let (name, value) = text.split_once('=')?;
-    let (name, value) = (name.trim(), value.trim());
-    let is_name =
-        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    is_name.then(|| (name.into(), literal(value, variables::is_text(name))))
 }
 
 /// Ansible reads a value as Python would, and as text where Python cannot.

@@ -1,5 +1,6 @@
 //! Ansible's inventories: hosts in groups, groups in groups, and variables on both.
 
+mod budget;
 mod ini;
 mod pattern;
 mod variables;
@@ -13,6 +14,7 @@ use brine_value::{Map, Value, map};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::{Error, MAX_DEVICES, Result, Roster, read_text, too_many_devices};
+use budget::Budget;
 use variables::Folder;
 
 const ALL: &str = "all";
@@ -23,6 +25,7 @@ const MAX_GROUP_DEPTH: usize = 32;
 struct Inventory {
     hosts: IndexMap<MinionId, Host>,
     groups: IndexMap<String, Group>,
+    budget: Budget,
 }
 
 #[derive(Default)]
@@ -49,7 +52,7 @@ pub fn read(path: &Path) -> Result<Roster> {
         ));
     }
     let groups = [ALL, UNGROUPED].map(|name| (name.to_owned(), Group::default())).into();
-    let mut inventory = Inventory { hosts: IndexMap::new(), groups };
+    let mut inventory = Inventory { hosts: IndexMap::new(), groups, budget: Budget::default() };
     match is_yaml(path, &text) {
         true => yaml::read(path, &text, &mut inventory)?,
         false => ini::read(path, &text, &mut inventory)?,
@@ -77,6 +80,7 @@ impl Inventory {
     /// `pattern` may have ranges, and a port.
     fn add_hosts(&mut self, group: usize, pattern: &str, variables: &Map) -> Result<(), String> {
         let (names, port) = pattern::expand(pattern)?;
+        self.budget.list_hosts(names.len(), variables)?;
         for name in names {
             let host =
                 self.hosts.entry(name.parse().map_err(|error| format!("{error}"))?).or_default();
@@ -98,10 +102,15 @@ impl Inventory {
         let mut members = vec![Vec::new(); self.groups.len()];
         for (id, host) in std::mem::take(&mut self.hosts) {
             let groups = self.groups_of(&host, &depths);
+            let links = groups.iter().map(|group| 1 + self.groups[*group].parents.len()).sum();
+            self.budget.follow(links).map_err(|problem| Error::of(path, problem))?;
             // Ansible's order: the inventory's groups, their files, the host, and its file.
+            let stated = groups.iter().map(|group| &self.groups[*group].variables);
             let mut variables = Map::new();
-            variables.extend(groups.iter().flat_map(|group| self.groups[*group].variables.clone()));
-            variables.extend(groups.iter().flat_map(|group| filed[*group].clone()));
+            for inherited in stated.chain(groups.iter().map(|group| &filed[*group])) {
+                self.budget.inherit(inherited).map_err(|problem| Error::of(path, problem))?;
+                variables.extend(inherited.clone());
+            }
             variables.extend(host.variables.into_iter().chain(host_files.variables(id.as_str())?));
             let entry = variables::entry(&id, variables)
                 .map_err(|problem| Error::of(path, format_args!("{id}: {problem}")))?;
@@ -115,23 +124,24 @@ impl Inventory {
     /// How far each group is below `all`, by its longest way.
     fn depths(&self) -> Result<Vec<usize>, String> {
         let mut depths: Vec<_> = self.groups.keys().map(|name| usize::from(name != ALL)).collect();
-        let mut last_moved = 0;
-        for _ in 0..MAX_GROUP_DEPTH {
-            let mut settled = true;
-            for (number, group) in self.groups.values().enumerate() {
-                let below = group.parents.iter().map(|parent| depths[*parent] + 1).max();
-                if let Some(depth) = below.filter(|depth| *depth > depths[number]) {
-                    (depths[number], settled, last_moved) = (depth, false, number);
+        let mut settled = false;
+        while !std::mem::replace(&mut settled, true) {
+            for (number, (name, group)) in self.groups.iter().enumerate() {
+                match group.parents.iter().map(|parent| depths[*parent] + 1).max() {
+                    Some(depth) if depth > MAX_GROUP_DEPTH => {
+                        return Err(format!(
+                            "the groups above {name} hold each other, or nest more than \
+                             {MAX_GROUP_DEPTH} deep"
+                        ));
+                    }
+                    Some(depth) if depth > depths[number] => {
+                        (depths[number], settled) = (depth, false)
+                    }
+                    _ => {}
                 }
             }
-            if settled {
-                return Ok(depths);
-            }
         }
-        let name = self.groups.keys().nth(last_moved).map_or("", String::as_str);
-        Err(format!(
-            "the groups above {name} hold each other, or nest more than {MAX_GROUP_DEPTH} deep"
-        ))
+        Ok(depths)
     }
 
     /// All that hold the host, the one with the last word last.
