@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::name::is_identifier;
 
+/// Catalogs and messages hold manifests, and must stay within what can be read back.
+const MAX_DEFAULT_DEPTH: usize = 32;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Function {
@@ -76,9 +79,12 @@ impl Function {
             return Some("needs a name of ASCII letters, digits and _".to_owned());
         }
         let mut names = HashSet::new();
-        for Parameter { name, .. } in &self.parameters {
+        for Parameter { name, default, .. } in &self.parameters {
             if !is_identifier(name) || !names.insert(name) {
                 return Some(format!("has a repeated or malformed parameter {name:?}"));
+            }
+            if !default.nests_within(MAX_DEFAULT_DEPTH) {
+                return Some(format!("has a default nested more than {MAX_DEFAULT_DEPTH} deep"));
             }
         }
         let count = |style| self.parameters.iter().filter(|p| p.style == style).count();

@@ -7,6 +7,7 @@ mod function;
 mod limits;
 mod name;
 pub mod rule;
+mod words;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +36,7 @@ pub struct Manifest {
     pub functions: Vec<Function>,
 }
 
-rule::words! {
+words::words! {
     /// The world that a component implements.
     Kind {
         Execution = "execution",
@@ -136,7 +137,34 @@ impl Manifest {
     }
 
     pub fn requests(&self, capability: Capability) -> bool {
-        let mut requested = self.requests.iter().map(Rule::capability);
-        requested.any(|requested| requested == capability)
+        self.requests.iter().any(|rule| rule.capability() == capability)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_defaults_in_a_manifest_are_limited() {
+        let manifest = |[name, version, function, parameter, depth]: [usize; 5]| {
+            let [name, version, function, parameter] =
+                [name, version, function, parameter].map(|length| "a".repeat(length));
+            let default = "[".repeat(depth) + "0" + &"]".repeat(depth);
+            let json = format!(
+                r#"{{"name": "{name}", "version": "{version}", "kind": "driver", "functions": [{{
+                    "name": "{function}",
+                    "parameters": [{{"name": "{parameter}", "default": {default}}}]
+                }}]}}"#
+            );
+            Manifest::from_json(json.as_bytes())
+        };
+        let limits = [64, 64, 64, 64, 32];
+        manifest(limits).unwrap();
+        for index in 0..limits.len() {
+            let mut sizes = limits;
+            sizes[index] += 1;
+            assert!(manifest(sizes).is_err(), "{sizes:?}");
+        }
     }
 }

@@ -8,9 +8,11 @@ use std::net::IpAddr;
 
 use brine_value::glob;
 
+use crate::words::words;
+
 const ANYWHERE: &str = "*";
 
-super::words! {
+words! {
     Scheme {
         Http = "http",
         Https = "https",
