@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use brine_value::{Map, Value};
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use crate::Error;
 use crate::mend::{indent_of, mend};
@@ -17,7 +17,7 @@ pub const MAX_BYTES: usize = 16 << 20;
 /// The deepest nesting of lists and mappings, aliases included.
 pub const MAX_DEPTH: usize = 64;
 /// The most memory that a document's anchors and aliases may copy.
-pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 /// Reads one document. One that is empty, or all comments, is [`Value::Null`].
 pub fn load(text: &str) -> Result<Value, Error> {
@@ -104,7 +104,10 @@ impl<'a> Loader<'a> {
             match self.next()? {
                 (Event::StreamEnd, _) => return Ok(root.unwrap_or_default()),
                 (Event::DocumentStart(_), at) if root.is_some() => {
-                    return Err(error(at, "a second document starts here; only one is allowed"));
+                    return Err(Error::at(
+                        at,
+                        "a second document starts here; only one is allowed",
+                    ));
                 }
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (event, at) => root = Some(self.node(event, at, 0)?.value),
@@ -115,7 +118,7 @@ impl<'a> Loader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Marker), Error> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, span.start)),
-            Some(Err(cause)) => Err(explain(&cause, self.text)),
+            Some(Err(cause)) => Err(Error::explain(&cause, self.text)),
             None => Err(Error::after(self.text, "the document ends too early")),
         }
     }
@@ -127,7 +130,7 @@ impl<'a> Loader<'a> {
             Event::Scalar(text, style, anchor, tag) => {
                 let size = Size::of_scalar(&text);
                 let value = match (tag_name(tag.as_deref()), style) {
-                    (Some(tag), _) => tagged(&tag, &text).map_err(|why| error(at, why))?,
+                    (Some(tag), _) => tagged(&tag, &text).map_err(|why| Error::at(at, why))?,
                     (None, ScalarStyle::Plain) => {
                         resolve(&text, self.dialect).unwrap_or_else(|| (*text).into())
                     }
@@ -135,7 +138,7 @@ impl<'a> Loader<'a> {
                 };
                 (Node { value, size }, anchor)
             }
-            _ if depth == MAX_DEPTH => return Err(too_deep(at)),
+            _ if depth == MAX_DEPTH => return Err(Error::too_deep(at)),
             Event::SequenceStart(anchor, tag) => {
                 check_tag(tag.as_deref(), &["!!seq", "!!python/tuple"], "a list", at)?;
                 (self.list(depth + 1)?, anchor)
@@ -144,7 +147,7 @@ impl<'a> Loader<'a> {
                 check_tag(tag.as_deref(), &["!!map", "!!omap", "!!set"], "a mapping", at)?;
                 (self.mapping(depth + 1)?, anchor)
             }
-            _ => return Err(error(at, "expected a value")),
+            _ => return Err(Error::at(at, "expected a value")),
         };
         // The parser numbers anchors from 1.
         if anchor != 0 {
@@ -156,10 +159,10 @@ impl<'a> Loader<'a> {
 
     fn alias(&mut self, anchor: usize, at: Marker, depth: usize) -> Result<Node, Error> {
         let Some(size) = self.anchors.get(&anchor).map(|node| node.size) else {
-            return Err(error(at, "this alias is inside the value that it names"));
+            return Err(Error::at(at, "this alias is inside the value that it names"));
         };
         if depth + size.depth > MAX_DEPTH {
-            return Err(too_deep(at));
+            return Err(Error::too_deep(at));
         }
         self.pay_for_copy(size, at)?;
         Ok(self.anchors[&anchor].clone())
@@ -169,7 +172,7 @@ impl<'a> Loader<'a> {
         self.copied_bytes += size.bytes;
         if self.copied_bytes > MAX_ALIAS_BYTES {
             let limit = MAX_ALIAS_BYTES >> 20;
-            return Err(error(at, format!("aliases expand to more than {limit} MiB")));
+            return Err(Error::at(at, format!("aliases expand to more than {limit} MiB")));
         }
         Ok(())
     }
@@ -196,21 +199,24 @@ impl<'a> Loader<'a> {
                 Event::MappingEnd => break,
                 // Usually a template variable that was empty.
                 Event::Scalar(text, ScalarStyle::Plain, _, None) if text.is_empty() => {
-                    return Err(error(at, "a key is missing before this `:`"));
+                    return Err(Error::at(at, "a key is missing before this `:`"));
                 }
                 Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<" => {
                     let sources = size.adopt(self.next_node(depth)?);
-                    merge(&mut merged, sources).map_err(|why| error(at, why))?;
+                    merge(&mut merged, sources).map_err(|why| Error::at(at, why))?;
                     continue;
                 }
                 event => size.adopt(self.node(event, at, depth)?),
             };
             if matches!(key, Value::List(_) | Value::Map(_)) {
-                return Err(error(at, format!("{} cannot be a key", key.kind())));
+                return Err(Error::at(at, format!("{} cannot be a key", key.kind())));
             }
             if let Some(first) = own.get_index_of(&key) {
                 let (key, first) = (key.repr(), lines[first]);
-                return Err(error(at, format!("duplicate key {key}, first used on line {first}")));
+                return Err(Error::at(
+                    at,
+                    format!("duplicate key {key}, first used on line {first}"),
+                ));
             }
             lines.push(at.line());
             own.insert(key, size.adopt(self.next_node(depth)?));
@@ -253,7 +259,7 @@ fn tag_name(tag: Option<&Tag>) -> Option<String> {
 fn check_tag(tag: Option<&Tag>, known: &[&str], kind: &str, at: Marker) -> Result<(), Error> {
     match tag_name(tag) {
         Some(name) if !known.contains(&name.as_str()) => {
-            Err(error(at, format!("the tag {name:?} is not supported on {kind}")))
+            Err(Error::at(at, format!("the tag {name:?} is not supported on {kind}")))
         }
         _ => Ok(()),
     }
@@ -279,48 +285,4 @@ fn tagged(tag: &str, text: &str) -> Result<Value, String> {
         _ => return Err("unknown tag; quote text that starts with `!`".into()),
     };
     value.ok_or_else(|| format!("this is not a valid {tag}"))
-}
-
-/// Puts the parser's complaint in terms of what to fix.
-fn explain(cause: &ScanError, text: &str) -> Error {
-    let at = *cause.marker();
-    // A complaint about a tab points at the value that precedes it; any other, at its own line.
-    let reach = if cause.info().contains(" tab") { usize::MAX } else { 1 };
-    let mut lines = text.lines().zip(1..).skip(at.line().saturating_sub(1)).take(reach);
-    let tab = lines.find_map(|(content, line)| {
-        let rest = content.trim_start_matches(' ');
-        let column = content.len() - rest.len() + 1;
-        (rest.starts_with('\t') && !rest.trim().is_empty()).then_some((line, column))
-    });
-    if let Some((line, column)) = tab {
-        let message = "this line is indented with a tab; YAML needs spaces".into();
-        return Error { line, column, message };
-    }
-    // Pasted from a web page, it makes a key run on into the next line, where the parser stumbles.
-    let mut nearby = text.lines().zip(1..).take(at.line()).skip(at.line().saturating_sub(2));
-    let pasted = |(content, line): (&str, _)| {
-        Some((line, content.split_once(":\u{a0}")?.0.chars().count() + 2))
-    };
-    if let Some((line, column)) = nearby.find_map(pasted) {
-        let message = "this is a no-break space; YAML needs a plain one after `:`".into();
-        return Error { line, column, message };
-    }
-    match cause.info() {
-        "recursion limit exceeded" => too_deep(at),
-        "simple key expect ':'" | "simple key expected" => {
-            error(at, "expected a `:` after the key that precedes this")
-        }
-        "mapping values are not allowed in this context" => {
-            error(at, "unexpected `:`; check the indentation, or quote text that has `: ` in it")
-        }
-        other => error(at, other),
-    }
-}
-
-fn too_deep(at: Marker) -> Error {
-    error(at, format!("nested more than {MAX_DEPTH} levels deep"))
-}
-
-fn error(at: Marker, message: impl Into<String>) -> Error {
-    Error { line: at.line().max(1), column: at.col() + 1, message: message.into() }
 }

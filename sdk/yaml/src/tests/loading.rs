@@ -102,7 +102,7 @@ fn errors_name_the_place_and_the_cause() {
 }
 
 #[test]
-fn refuses_what_is_past_the_limits() {
+fn a_document_past_a_limit_is_refused() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(load(&nested(MAX_DEPTH)).is_ok());
     refused(&nested(MAX_DEPTH + 1), "levels deep");
