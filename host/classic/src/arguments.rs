@@ -1,10 +1,8 @@
 //! Salt's list of arguments, whose keywords are in a marked map.
 
-use brine_model::{Argument, Call};
+use brine_model::{Argument, Call, KEYWORDS_MARK};
 use brine_value::{Map, Value, map};
 use brine_yaml::word;
-
-const KEYWORDS_MARK: &str = "__kwarg__";
 
 /// The master has no signature for a Python function, so words are read as Salt reads them.
 pub fn to_salt(call: &Call) -> Value {

@@ -120,3 +120,18 @@ impl Poll<'_> {
         silent
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stream_keeps_only_so_much_for_a_subscriber_that_does_not_read() {
+        let stream = Stream::new();
+        let mut subscriber = stream.subscribe();
+        for _ in 0..=MAX_UNSENT_MESSAGES {
+            stream.messages.send([].into()).unwrap();
+        }
+        assert_eq!(subscriber.try_recv(), Err(broadcast::error::TryRecvError::Lagged(1)));
+    }
+}

@@ -189,4 +189,26 @@ mod tests {
         assert_eq!(far.receive::<u8>().await.unwrap(), None);
         assert_eq!(far.receive::<u8>().await.unwrap(), Some(7));
     }
+
+    #[tokio::test]
+    async fn only_so_many_large_messages_wait() {
+        let (mut near, _far) = pair().await;
+        let two_parts = ByteBuf::from(brine_model::random_bytes::<PART_BYTES>());
+        for _ in 0..WINDOW_PARTS / 2 + MAX_WAITING_MESSAGES {
+            near.send(&two_parts).unwrap();
+        }
+        assert!(matches!(near.send(&two_parts), Err(Error::Stalled)));
+    }
+
+    #[tokio::test]
+    async fn parts_add_up_to_no_more_than_a_message() {
+        let (mut near, mut far) = pair().await;
+        let part = vec![0; PART_BYTES];
+        for _ in 0..MAX_MESSAGE_BYTES / PART_BYTES {
+            near.send_record(PART, &part).unwrap();
+            assert!(far.receive::<()>().await.unwrap().is_none());
+        }
+        near.send_record(PART, &part).unwrap();
+        assert!(matches!(far.receive::<()>().await, Err(Error::TooLarge { .. })));
+    }
 }

@@ -3,11 +3,12 @@
 //! The wire carries any serde type, and knows nothing of jobs or WebAssembly.
 
 mod channel;
+pub mod classic;
 pub mod client;
 mod handshake;
 mod identity;
 mod ipc;
-mod packing;
+pub mod packing;
 mod sealed;
 pub mod zmtp;
 

@@ -16,7 +16,7 @@ const LZ4: u8 = 1;
 /// LZ4 cannot do better, so a peer that claims more is only after memory.
 const MAX_COMPRESSION_RATIO: usize = 255;
 
-pub(crate) fn pack(message: &impl Serialize) -> Result<Vec<u8>, Error> {
+pub fn pack(message: &impl Serialize) -> Result<Vec<u8>, Error> {
     let plain = to_msgpack(message)?;
     check_size(plain.len() as u64, MAX_MESSAGE_BYTES)?;
     if plain.len() > COMPRESS_ABOVE_BYTES {
@@ -28,7 +28,7 @@ pub(crate) fn pack(message: &impl Serialize) -> Result<Vec<u8>, Error> {
     Ok([&[PLAIN], &plain[..]].concat())
 }
 
-pub(crate) fn unpack<M: DeserializeOwned>(packed: &[u8]) -> Result<M, Error> {
+pub fn unpack<M: DeserializeOwned>(packed: &[u8]) -> Result<M, Error> {
     let damaged = |_| Error::Protocol("a message does not decompress");
     match packed.split_first() {
         Some((&PLAIN, plain)) => Ok(from_msgpack(plain)?),
@@ -58,5 +58,15 @@ mod tests {
     fn a_claimed_size_is_not_believed() {
         let bomb = [LZ4, 0, 0, 0, 1, 0x10, b'a'];
         assert!(matches!(unpack::<String>(&bomb), Err(Error::TooLarge { .. })));
+    }
+
+    #[test]
+    fn a_message_past_the_limit_is_neither_packed_nor_unpacked() {
+        let refused = |error| matches!(error, Error::TooLarge { limit: MAX_MESSAGE_BYTES, .. });
+        assert!(pack(&"a".repeat(MAX_MESSAGE_BYTES)).is_err_and(refused));
+        let size = (MAX_MESSAGE_BYTES as u32 + 1).to_le_bytes();
+        assert!(
+            unpack::<String>(&[&[LZ4], &size[..], &vec![0; 1 << 20]].concat()).is_err_and(refused)
+        );
     }
 }

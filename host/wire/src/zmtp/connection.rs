@@ -163,3 +163,36 @@ impl<S: AsyncRead + AsyncWrite + Send> Transport for Connection<S> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// To a dealer that has sent these messages.
+    async fn accept(messages: &[&[u8]]) -> Connection<impl AsyncRead + AsyncWrite + Send + use<>> {
+        let mut sent = BytesMut::from(&frame::greeting()[..]);
+        frame::put_command(&mut sent, "READY", &frame::ready("DEALER"));
+        messages.iter().for_each(|message| frame::put_message(&mut sent, message));
+        let stream = tokio::io::join(std::io::Cursor::new(sent), tokio::io::sink());
+        Connection::accept(stream, SocketType::Router).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_strangers_frames_must_be_small() {
+        let large = [0; MAX_HANDSHAKE_BYTES + 1];
+        let mut connection = accept(&[&large[1..], &large]).await;
+        assert_eq!(connection.receive().await.unwrap(), large[1..]);
+        assert!(matches!(connection.receive().await, Err(Error::TooLarge { .. })));
+        connection.allow_frames_of(large.len());
+        assert_eq!(connection.receive().await.unwrap(), large[..]);
+    }
+
+    #[tokio::test]
+    async fn only_so_much_waits_for_a_peer_that_does_not_read() {
+        let mut connection = accept(&[]).await;
+        for _ in 0..4 {
+            connection.send(vec![0; MAX_UNSENT_BYTES / 4]).unwrap();
+        }
+        assert!(matches!(connection.send(vec![0]), Err(Error::Stalled)));
+    }
+}

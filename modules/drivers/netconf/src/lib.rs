@@ -1,5 +1,5 @@
-mod framing;
 mod models;
+mod operations;
 mod peer;
 mod session;
 
@@ -11,7 +11,8 @@ mod netconf {
     use brine_xml::Element;
 
     use crate::models;
-    use crate::session::{Datastore, Session, edit, listing, replacement, subtree};
+    use crate::operations::{Datastore, edit, listing, replacement, subtree};
+    use crate::session::Session;
 
     /// List what the device offered in its hello.
     #[function(read_only)]

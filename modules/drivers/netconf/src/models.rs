@@ -1,10 +1,12 @@
 //! NAPALM's getters, from the IETF's YANG models of the system, interfaces and IP.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use brine_sdk::{Map, Result, Value, ensure, map};
 use brine_xml::Element;
 
+use crate::operations::subtree;
 use crate::peer::Peer;
-use crate::session::subtree;
 
 const SYSTEM: &str = "urn:ietf:params:xml:ns:yang:ietf-system";
 const INTERFACES: &str = "urn:ietf:params:xml:ns:yang:ietf-interfaces";
@@ -78,11 +80,12 @@ pub fn arp(peer: &mut Peer) -> Result<Vec<Map>> {
     let data = get_interfaces(peer)?;
     let mut table = Vec::new();
     for (name, interface) in by_name(&data) {
+        let mut listed = BTreeSet::new();
         for neighbor in interface.all("ipv4/neighbor") {
             let (mac, ip) = (neighbor.text_at("link-layer-address"), neighbor.text_at("ip"));
-            let entry = map! { "interface" => name, "mac" => mac.to_uppercase(), "ip" => ip, "age" => -1.0 };
-            if !table.contains(&entry) {
-                table.push(entry);
+            let mac = mac.to_uppercase();
+            if listed.insert((mac.clone(), ip)) {
+                table.push(map! { "interface" => name, "mac" => mac, "ip" => ip, "age" => -1.0 });
             }
         }
     }
@@ -97,14 +100,16 @@ fn prefix_length(address: &Element) -> Option<u32> {
 
 /// Older devices list an interface twice: its configuration, and its state.
 fn by_name(data: &Element) -> Vec<(&str, Element)> {
-    let mut merged: Vec<(&str, Element)> = Vec::new();
+    let (mut merged, mut places) = (Vec::new(), BTreeMap::new());
     for entry in [data.all("interfaces/interface"), data.all("interfaces-state/interface")].concat()
     {
-        let (name, details) = (entry.text_at("name"), entry.children().to_vec());
-        match merged.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, interface)) => *interface = std::mem::take(interface).with(details),
-            None => merged.push((name, entry.clone())),
-        }
+        let name = entry.text_at("name");
+        let place = *places.entry(name).or_insert_with(|| {
+            merged.push((name, Element::new("interface")));
+            merged.len() - 1
+        });
+        let (_, interface) = &mut merged[place];
+        *interface = std::mem::take(interface).with(entry.children().to_vec());
     }
     merged
 }

@@ -5,8 +5,7 @@ use std::time::Duration;
 use brine_sdk::device::{self, Channel};
 use brine_sdk::{Context, Error, ErrorKind, Result, bail, ensure, log, time};
 use brine_xml::Element;
-
-use crate::framing::{Decoder, Framing};
+use brine_xml::framing::{Decoder, Framing};
 
 const NAMESPACE: &str = "urn:ietf:params:xml:ns:netconf:base:1.0";
 const BASE_1_0: &str = "urn:ietf:params:netconf:base:1.0";

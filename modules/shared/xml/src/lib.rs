@@ -2,13 +2,14 @@
 //!
 //! Whatever is sent is written from a tree, so text cannot turn into markup.
 
+pub mod framing;
 mod read;
 #[cfg(test)]
 mod tests;
 
 use std::fmt::{self, Display, Formatter, Write};
 
-pub use read::{MAX_DEPTH, parse, parse_all};
+pub use read::{parse, parse_all};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Element {

@@ -19,6 +19,11 @@ pub fn parse(text: &str) -> Result<Element> {
 /// Any number of elements, one after the other. An error names the line.
 pub fn parse_all(text: &str) -> Result<Vec<Element>> {
     let text = text.trim_start_matches('\u{feff}');
+    // XML cannot spell it, so the element could never be sent back.
+    let text = match text.contains('\0') {
+        true => &text.replace('\0', "\u{fffd}"),
+        false => text,
+    };
     let mut reader = Reader::from_str(text);
     let mut tree = Tree::default();
     loop {

@@ -1,4 +1,5 @@
-use crate::{Element, MAX_DEPTH, parse, parse_all};
+use crate::read::MAX_DEPTH;
+use crate::{Element, parse, parse_all};
 
 #[test]
 fn any_text_stays_text() {

@@ -51,3 +51,11 @@ fn what_would_act_while_loading_is_refused_with_its_line() {
     }
     assert!(statements("enable secret x\ndomain a\ncommunity b\nbanner motd line hi").is_ok());
 }
+
+#[test]
+fn a_command_and_a_configuration_are_limited() {
+    let refusal = |text: String| statements(&text).unwrap_err().to_string();
+    assert!(statements(&"x".repeat(16 << 10)).is_ok());
+    assert!(refusal("x".repeat((16 << 10) + 1)).contains("a command is longer than"));
+    assert!(refusal("\n".repeat((8 << 20) + 1)).contains("larger than 8 MB"));
+}

@@ -1,4 +1,4 @@
-//! Where one message ends and the next begins (RFC 6242).
+//! Where one document ends and the next begins, in a stream of them (RFC 6242).
 
 use brine_sdk::{Context, Result, bail, ensure};
 
@@ -168,5 +168,16 @@ mod tests {
         for header in ["\n#0\n", "\n#01\n", "\n#+1\n", "\n#\n", "\n#1x\n", "<rpc-reply/>]]>]]>"] {
             assert!(decode(&[b"]]>]]>", header.as_bytes()], Framing::Chunks).is_err(), "{header}");
         }
+    }
+
+    #[test]
+    fn a_netconf_message_is_limited() {
+        let mut decoder = Decoder::default();
+        let chunk = [b"\n#1048576\n", &vec![b'x'; 1 << 20][..]].concat();
+        for _ in 1..MAX_MESSAGE_BYTES >> 20 {
+            decoder.feed(&chunk).unwrap();
+            assert_eq!(decoder.next(Framing::Chunks).unwrap(), None);
+        }
+        assert!(decoder.feed(&chunk).unwrap_err().to_string().contains("larger than 64 MB"));
     }
 }
