@@ -7,6 +7,7 @@ mod key;
 #[brine_sdk::module(requests = [
     "write:/",
     "fileserver:*",
+    "config:cachedir",
     "call:cp.get_url",
     "run:getent passwd <user>",
 ])]
