@@ -40,12 +40,6 @@ pub enum Stage {
     Stored,
 }
 
-impl Entry {
-    pub fn new(stage: Stage, remember_for: Duration) -> Self {
-        Self { stage, remember_for, owed: Vec::new(), returners: None }
-    }
-}
-
 impl Journal {
     pub fn open(folder: PathBuf) -> io::Result<Self> {
         private::create_dir(&folder)?;
@@ -61,7 +55,12 @@ impl Journal {
                 std::fs::remove_file(file.path())?;
             } else if let Ok(id) = name.parse() {
                 // Whatever happened to a damaged entry's job, it must not run again.
-                let damaged = Entry::new(Stage::Accepted, Duration::from_hours(24));
+                let damaged = Entry {
+                    stage: Stage::Accepted,
+                    remember_for: Duration::from_hours(24),
+                    owed: Vec::new(),
+                    returners: None,
+                };
                 entries.push((id, from_msgpack(&std::fs::read(file.path())?).unwrap_or(damaged)));
             }
         }

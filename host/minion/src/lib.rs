@@ -12,7 +12,7 @@ mod device;
 mod execute;
 mod files;
 mod grains;
-pub mod journal;
+mod journal;
 mod library;
 pub mod link;
 mod local;

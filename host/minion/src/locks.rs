@@ -112,4 +112,14 @@ mod tests {
         assert!(waited.unwrap().is_ok());
         assert!(call.take("../x", "", false).await.is_err());
     }
+
+    #[test]
+    fn locks_are_bounded_in_number_and_name() {
+        let locks = Locks::new(None);
+        assert!(locks.find(&"x".repeat(65)).is_err());
+        assert_eq!(
+            (0..99).filter(|number| locks.find(&format!("{number:x<64}")).is_ok()).count(),
+            64
+        );
+    }
 }

@@ -30,9 +30,9 @@ impl Backlog {
         let mut changes = self.changes.lock();
         changes.clear |= clear;
         changes.entries.retain(|name, _| !clear && !entries.contains_key(name));
+        changes.entries.extend(entries.clone());
         let excess = changes.entries.len().saturating_sub(MAX_WAITING_NAMES);
         changes.entries.drain(..excess);
-        changes.entries.extend(entries.clone());
     }
 
     /// The changes wait on unless the master has answered.
@@ -49,5 +49,21 @@ impl Backlog {
             *changes = Changes::default();
         }
         answer.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_value::map;
+
+    use super::*;
+
+    #[test]
+    fn the_mines_backlog_keeps_the_latest_names() {
+        let backlog = Backlog::default();
+        backlog.add(&map! { "oldest" => 1 }, false);
+        backlog.add(&(0..1024).map(|number| (number.into(), true.into())).collect(), false);
+        let changes = backlog.changes.lock();
+        assert!(changes.entries.len() == 1024 && !changes.entries.contains_key("oldest"));
     }
 }

@@ -99,3 +99,22 @@ impl Drop for Place<'_> {
         self.running.jobs.lock().remove(&(record.jid, record.id));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_target::{Expression, Kind};
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn the_immediate_lane_is_bounded_and_apart_from_the_other() {
+        let running = Running::new(1);
+        let place = running
+            .enter(crate::local_job("", Expression::new(Kind::Glob, "*"), Vec::new()).record);
+        let fill =
+            |immediate| Vec::from_iter((0..99).map_while(|_| place.turn(immediate).now_or_never()));
+        let (ordinary, immediate) = (fill(false), fill(true));
+        assert_eq!((ordinary.len(), immediate.len()), (1, 16));
+    }
+}

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use brine_model::private;
+use brine_model::{MinionId, private};
 use brine_wire::Identity;
 use futures::future::join_all;
+use futures::{Stream, StreamExt, stream};
 use tokio::time::timeout;
 
 use super::gate::Gate;
@@ -25,9 +26,13 @@ use crate::platform::Platform;
 use crate::returns::Returns;
 use crate::runtime::{Runtime, Subject};
 use crate::source::Source;
+use crate::unblock;
 
 /// How long a stopping identity lets jobs finish. The rest are reported as interrupted.
 const STOP_GRACE: Duration = Duration::from_secs(2);
+
+/// A new identity's key is synced to the disk.
+const STARTS_AT_ONCE: usize = 16;
 
 /// What the identities of one daemon share.
 pub struct Station {
@@ -47,6 +52,19 @@ impl Station {
         platform.config.common.warn_of_unknown_options();
         let gates = Route::all_of(&platform.config).into_iter().map(Gate::new).map(Arc::new);
         Self { gates: gates.collect(), platform }
+    }
+
+    /// In no fixed order. `start` may block.
+    pub fn start_all(
+        self: Arc<Self>,
+        ids: Vec<MinionId>,
+        start: fn(&Self, &MinionId) -> Result<Agent>,
+    ) -> impl Stream<Item = Result<Agent>> {
+        let start_one = move |id: MinionId| {
+            let station = self.clone();
+            unblock(move || start(&station, &id).with_context(|| format!("cannot serve {id}")))
+        };
+        stream::iter(ids).map(start_one).buffer_unordered(STARTS_AT_ONCE)
     }
 }
 

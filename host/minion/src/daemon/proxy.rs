@@ -6,10 +6,10 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use brine_config::{MAX_DEVICES, MinionConfig, device_ids};
 use brine_model::MinionId;
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{self, JoinSet};
@@ -20,10 +20,6 @@ use crate::device::Attachment;
 use crate::grains::Grains;
 use crate::platform::Platform;
 use crate::runtime::{Runtime, Subject};
-use crate::unblock;
-
-/// A new device's key is synced to the disk.
-const STARTS_AT_ONCE: usize = 16;
 
 /// For a listed device that could not start, such as one that another proxy still holds.
 const START_AGAIN_AFTER: Duration = Duration::from_secs(10);
@@ -112,14 +108,7 @@ impl Proxy {
         let mut outcome = self.check_room(wanted.len());
         let new = wanted.into_iter().filter(|id| !self.serving.contains_key(id));
         let new: Vec<_> = new.take(self.room().saturating_sub(self.serving.len())).collect();
-        let station = self.station.clone();
-        let start = |id: MinionId| {
-            let station = station.clone();
-            unblock(move || {
-                start_device(&station, &id).with_context(|| format!("cannot serve {id}"))
-            })
-        };
-        let mut started = stream::iter(new).map(start).buffer_unordered(STARTS_AT_ONCE);
+        let mut started = self.station.clone().start_all(new, start_device);
         while let Some(agent) = started.next().await {
             outcome = outcome.and(agent.map(|agent| self.serve(agent)));
         }
@@ -187,7 +176,7 @@ fn start_device(station: &Station, id: &MinionId) -> Result<Agent> {
 }
 
 /// Tells of each change to `proxy:ids` in the pillar. A pillar that fails changes nothing.
-async fn follow_list(runtime: &Runtime, lists: mpsc::Sender<(MinionId, Ids)>) -> Infallible {
+async fn follow_list(runtime: &Runtime, lists: mpsc::Sender<Listing>) -> Infallible {
     let (mut news, mut told) = (runtime.news.subscribe(), Ids::new());
     loop {
         let pillar = runtime.leader().and_then(|leader| leader.held_pillar());

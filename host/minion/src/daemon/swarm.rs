@@ -2,20 +2,16 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use brine_config::MinionConfig;
 use brine_model::MinionId;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::TryStreamExt;
 use tokio::task::JoinSet;
 
 use super::agent::{Agent, Station};
 use crate::grains::Grains;
 use crate::platform::Platform;
 use crate::runtime::Subject;
-use crate::unblock;
-
-/// A new minion's key is synced to the disk.
-const STARTS_AT_ONCE: usize = 16;
 
 /// Each minion has its own key, journal, sockets and session. They share compiled modules, and
 /// `process_count_max`.
@@ -27,12 +23,7 @@ impl Swarm {
     /// They serve until this is dropped.
     pub async fn start(config: MinionConfig, ids: Vec<MinionId>) -> Result<Self> {
         let station = Arc::new(Station::new(Platform::of_swarm(config)?));
-        let start = |id: MinionId| {
-            let station = station.clone();
-            unblock(move || start_one(&station, &id).with_context(|| format!("cannot start {id}")))
-        };
-        let (mut started, mut agents) =
-            (stream::iter(ids).map(start).buffer_unordered(STARTS_AT_ONCE), JoinSet::new());
+        let (mut started, mut agents) = (station.start_all(ids, start_one), JoinSet::new());
         while let Some(agent) = started.try_next().await? {
             agents.spawn(agent.serve_until(std::future::pending()));
         }

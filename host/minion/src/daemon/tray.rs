@@ -102,3 +102,23 @@ impl Ticket {
         let _ = std::fs::remove_file(self.file);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_tray_drops_its_oldest_results() {
+        let folder = tempfile::tempdir().unwrap();
+        let kept = |count: usize, bytes| {
+            let tray = Tray::open(folder.path().to_owned());
+            let file = |number: usize| folder.path().join(number.to_string());
+            (0..count)
+                .for_each(|it| tray.put_back(Ticket { file: file(it), bytes, unwritten: None }));
+            let waiting = tray.waiting.lock();
+            assert_eq!(waiting[0].file, file(1));
+            waiting.len()
+        };
+        assert_eq!([kept(1001, 1), kept(3, 64 << 20)], [1000, 2]);
+    }
+}

@@ -85,14 +85,17 @@ pub async fn execute(
         () = place.killed() => Outcome::because(State::Cancelled, "an operator killed the job"),
     };
     context.release_device();
-    let outcome = match outcome.value.0.len() {
+    Outcome { modules: context.job.used.lock().clone(), ..unless_too_large(outcome) }
+}
+
+fn unless_too_large(outcome: Outcome) -> Outcome {
+    match outcome.value.0.len() {
         ..=MAX_RESULT_BYTES => outcome,
         size => Outcome::because(
             State::Failed,
             format!("ERROR: the result has {size} bytes, and the limit is {MAX_RESULT_BYTES}"),
         ),
-    };
-    Outcome { modules: context.job.used.lock().clone(), ..outcome }
+    }
 }
 
 /// Opens the runtime's device, outside any job.
@@ -270,4 +273,20 @@ fn compound(calls: &[Call], results: Vec<Result<Reply, Fault>>) -> Outcome {
         values.insert(name.into(), reply.value);
     }
     Outcome::returned(&Value::Map(values), retcode)
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_protocol::Packed;
+
+    use super::*;
+
+    #[test]
+    fn a_result_past_the_limit_becomes_a_failure() {
+        let state = |bytes| {
+            let value = Packed(vec![0; bytes]);
+            unless_too_large(Outcome { value, ..Outcome::returned(&Value::Null, 0) }).state
+        };
+        assert_eq!([64 << 20, (64 << 20) + 1].map(state), [State::Done, State::Failed]);
+    }
 }

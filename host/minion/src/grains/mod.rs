@@ -33,7 +33,7 @@ fn release() -> Map {
         // The Salt and the Python whose behaviour Brine follows, since formulas branch on these.
         "saltversion" => crate::SALT_VERSION,
         "saltversioninfo" => vec![3008, 4],
-    "pythonversion" => vec![Value::from(3), 11.into(), 0.into(), "final".into(), 0.into()],
+        "pythonversion" => vec![Value::from(3), 11.into(), 0.into(), "final".into(), 0.into()],
     }
 }
 

@@ -101,7 +101,7 @@ impl Library {
     }
 
     fn trim(&self) {
-        if let Err(error) = self.blobs.trim(self.blob_limit_bytes, |blob| self.sets.name(blob)) {
+        if let Err(error) = self.blobs.trim(self.blob_limit_bytes, |blob| self.sets.include(blob)) {
             tracing::warn!("Cannot trim the module cache: {error}");
         }
     }

@@ -70,7 +70,7 @@ impl Sets {
         set
     }
 
-    pub fn name(&self, digest: Digest) -> bool {
+    pub fn include(&self, digest: Digest) -> bool {
         self.0.lock().iter().filter_map(Weak::upgrade).any(|set| set.slots.contains_key(&digest))
     }
 }

@@ -18,7 +18,8 @@ pub use probe::Reach;
 pub use publications::Publications;
 pub use retry::Retry;
 pub use route::Route;
-pub use session::{CONNECT_TIME, Session, interval};
+pub use session::Session;
+use session::{CONNECT_TIME, interval};
 
 use crate::source::{Source, SourceError};
 

@@ -134,3 +134,22 @@ fn findings(answer: Value) -> Result<(Vec<Map>, Value)> {
     );
     Ok((events, memory))
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_value::map;
+
+    use super::*;
+
+    #[test]
+    fn a_poll_of_a_beacon_is_bounded() {
+        let poll = |events, bytes| {
+            let events = vec![Value::from(Map::new()); events];
+            let found = findings(map! { "events" => events, "memory" => "x".repeat(bytes) }.into());
+            found.map(drop).map_err(|why| why.to_string())
+        };
+        assert_eq!(poll(100, 65_000), Ok(()));
+        assert!(poll(101, 0).unwrap_err().contains("more than 100 events"));
+        assert!(poll(0, 64 << 10).unwrap_err().contains("limit of 65536 bytes"));
+    }
+}

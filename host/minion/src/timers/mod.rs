@@ -143,14 +143,7 @@ impl Timers {
             Sources { config, pillar, added }.check(name)?;
         }
         let (added, name) = (self.added.clone(), Value::from(name));
-        let change = |jobs: &mut Map| {
-            match job {
-                Some(job) => jobs.insert(name, job),
-                None => jobs.shift_remove(&name),
-            };
-            Ok(())
-        };
-        unblock(move || added.change(change)).await?;
+        unblock(move || added.set(name, job)).await?;
         self.reload();
         Ok(())
     }

@@ -197,6 +197,23 @@ fn a_faulty_entry_is_named_without_its_values_and_stops_no_other() {
 }
 
 #[test]
+fn a_schedule_past_a_limit_does_not_run() {
+    let many = Vec::from_iter((0..1001).map(|number| format!("n{number}: 1"))).join(", ");
+    for (source, problem) in [
+        (format!("schedule: {{{many}}}"), "more than 1000 entries"),
+        (format!("beacons: {{{many}}}"), "more than 1000 entries"),
+        (job("days: 1").replace("job", &"x".repeat(256)), "1 to 255 bytes"),
+        (job("days: 1, maxrunning: 101"), "from 1 to 100"),
+        (job("seconds: 0.099"), "at least 100ms"),
+        (job("days: 3661"), "ten years"),
+    ] {
+        for Plan { tasks, problems } in [plan(&source, "", ""), plan("", &source, "")] {
+            assert!(tasks.is_empty() && problems[0].contains(problem), "{problems:?}");
+        }
+    }
+}
+
+#[test]
 fn no_mix_of_options_panics() {
     let names = ["seconds", "days", "cron", "splay", "maxrunning", "args", "kwargs", "returner"];
     let values =
