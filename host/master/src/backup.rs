@@ -12,8 +12,8 @@ use brine_config::MasterConfig;
 use brine_model::private::{self, naming};
 use brine_registry::Blobs;
 
-use crate::store::{self, Audit, AuditKind};
-use crate::{DATABASE, MODULES, Master, unblock};
+use crate::store::{self, Audit};
+use crate::{DATABASE, MODULES, Master, StateLock, unblock};
 
 const PKI: &str = "pki";
 
@@ -54,9 +54,8 @@ impl Master {
             Ok(bytes)
         })
         .await??;
-        let audit = Audit { user: user.to_owned(), kind: AuditKind::Action, module: None, action };
         // A master whose own disk is full is the one that most needs a backup.
-        drop(self.store.audit(audit));
+        drop(self.store.audit(Audit::action(user, action)));
         Ok(bytes)
     }
 }
@@ -68,9 +67,7 @@ pub fn restore(config: &MasterConfig, backup: &Path) -> Result<()> {
     let saved_key =
         fs::read(backup.join(PKI).join(config.key_file().file_name().unwrap_or_default()));
     let saved_key = saved_key.with_context(|| format!("{} is no backup", backup.display()))?;
-    private::create_dir(&folders.state)?;
-    let _lock = private::try_lock(&folders.state.join("lock"))?
-        .context("the master is running; stop it first")?;
+    let _lock = StateLock::try_take(config)?.context("the master is running; stop it first")?;
     ensure!(
         !database.exists() && !folders.state.join(format!("{DATABASE}-wal")).exists(),
         "this master has a database already; move {} away first",
@@ -93,11 +90,8 @@ fn copy_components(database: &Path, from: &Path, to: &Path) -> Result<u64> {
     let catalog = store::read_catalog(database).with_context(|| database.display().to_string())?;
     let (from, to) = (Blobs::open(from.join(MODULES))?, Blobs::open(to.join(MODULES))?);
     let mut bytes = 0;
-    for release in catalog.releases().filter(|release| catalog.is_usable(release)) {
-        let component = from.get(release.digest).with_context(|| {
-            let manifest = &release.manifest;
-            format!("the component of {}@{} is missing or damaged", manifest.name, manifest.version)
-        })?;
+    for component in store::usable_components(&catalog, &from) {
+        let (_, component) = component?;
         to.put(&component)?;
         bytes += component.len() as u64;
     }

@@ -27,6 +27,8 @@ mod storage;
 mod store;
 mod syndic;
 mod targeting;
+#[cfg(test)]
+mod testing;
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -43,7 +45,7 @@ pub use classic::{ClassicDesk, ClassicMinion, ClassicPorts, Dispatch};
 pub use events::EventReturn;
 pub use link::Connection;
 pub use lock::{AlreadyRunning, StateLock};
-pub use offline::OfflineRegistry;
+pub use offline::{OfflineKeys, OfflineRegistry};
 pub use peers::Runners;
 pub use ports::{Ports, descriptors_needed};
 pub use reload::Reloader;
@@ -77,13 +79,6 @@ pub struct Server {
     _lock: StateLock,
 }
 
-/// The keys of a master that is not running, which cannot start while this lives.
-pub struct OfflineKeys {
-    keyring: Keyring,
-    store: Store,
-    _lock: StateLock,
-}
-
 struct Master {
     /// As it was at the start.
     config: Arc<MasterConfig>,
@@ -98,6 +93,7 @@ struct Master {
     subscriptions: link::Subscriptions,
     sessions_per_id: Quota<MinionId>,
     chunk_turns: link::Turns,
+    result_room: link::Room,
     set_turns: Semaphore,
     events: Arc<Bus>,
     senders: Senders,
@@ -196,6 +192,7 @@ impl Master {
             subscriptions: link::Subscriptions::default(),
             sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
             chunk_turns: link::Turns::new(),
+            result_room: link::Room::new(),
             set_turns: Semaphore::new(link::SETS_AT_ONCE),
             events: store.bus(),
             senders: Senders::default(),
@@ -226,33 +223,6 @@ impl Master {
             Some(_) => drop(self.catch_up().await),
             None => changed.disowned.iter().for_each(|id| self.disown(id)),
         }
-        Ok(changed.keys)
-    }
-}
-
-impl OfflineKeys {
-    /// `None` while a master, or another command, has the database.
-    pub async fn open(config: &MasterConfig) -> Result<Option<Self>> {
-        let Some(lock) = StateLock::try_take(config)? else {
-            return Ok(None);
-        };
-        let Storage { store, .. } = Storage::open(config, &lock).await?;
-        Ok(Some(Self { keyring: Keyring::load(store.clone(), config).await?, store, _lock: lock }))
-    }
-
-    pub async fn list(&self) -> Result<Vec<Key>> {
-        Ok(self.keyring.list().await?)
-    }
-
-    /// Returns the keys that were passed over, since an operator has decided otherwise here.
-    pub async fn import(&self, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
-        Ok(self.keyring.import(keys, user).await?)
-    }
-
-    pub async fn change(&self, action: KeyAction, keys: Vec<Key>, user: &str) -> Result<Vec<Key>> {
-        let changed = self.keyring.change(action, keys, user).await?;
-        // For its events, since the command is about to end.
-        self.store.flush().await?;
         Ok(changed.keys)
     }
 }

@@ -134,3 +134,26 @@ impl Master {
         Ok(MineEntry { value: Packed::new(entry.get("value").unwrap_or(&Value::Null)), readers })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_value::map;
+
+    use super::*;
+    use crate::testing::{enrol, id, master};
+
+    #[tokio::test]
+    async fn an_answer_from_the_mine_is_bounded() {
+        let (_root, master) = master("").await;
+        let entries =
+            Packed::new(&map! { "big" => map! { "value" => "x".repeat(4_000_000) } }.into());
+        for number in 0..17 {
+            let minion = enrol(&master, &format!("web{number}")).await;
+            master.set_mine(&minion, &entries, false).await.unwrap();
+        }
+        let everyone = Expression::new(Kind::Glob, "*");
+        let refusal =
+            master.get_mine(&id("web0"), &everyone, "big".to_owned()).await.err().unwrap();
+        assert!(refusal.to_string().contains("limit of 67108864 bytes"), "{refusal}");
+    }
+}

@@ -10,7 +10,7 @@ use brine_protocol::link::PeerCall;
 use brine_protocol::operator::{Peer, Presence, Targeted};
 use brine_protocol::{MAX_RESULT_BYTES, Packed, Returners, State};
 use brine_registry::Digest;
-use brine_target::{Expression, Kind};
+use brine_target::Expression;
 use brine_value::{Map, Value, map};
 use futures::future::BoxFuture;
 use tokio::time::timeout;
@@ -19,7 +19,7 @@ use crate::Master;
 use crate::jobs::{Follower, Launch, describe};
 use crate::metrics::Refused;
 use crate::quota::Share;
-use crate::store::{Audit, AuditKind, Delivery, Stage};
+use crate::store::{Audit, Delivery, Stage};
 
 /// At once, for each minion.
 pub const MAX_OPEN_CALLS: usize = 32;
@@ -27,7 +27,7 @@ pub const MAX_OPEN_CALLS: usize = 32;
 /// Jobs in a row, each of which a minion published from within the one before.
 const MAX_CHAIN: usize = 4;
 const MAX_TIMEOUT: Duration = Duration::from_hours(1);
-const MAX_HELD_BYTES: usize = 16 << 20;
+const MAX_ANSWERS_BYTES: usize = MAX_RESULT_BYTES / 2;
 
 /// How often a repeated call looks whether its job has ended.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -95,7 +95,9 @@ impl Master {
         if !self.rules().peer_run.permits(minion.as_str(), function, reaches) {
             return Err(self.refuse_peer(minion, what, "peer_run").await);
         }
-        self.audit_peer(minion, AuditKind::Action, format!("Called the runner {function}")).await?;
+        self.store
+            .audit(Audit::action(&user_name(minion), format!("Called the runner {function}")))
+            .await?;
         let run = self.runners.get().context("this master has no runners")?;
         // Runners wait up to that long for minions, and then still have to answer.
         let limit = call.timeout * 2;
@@ -105,16 +107,6 @@ impl Master {
         let answer = Packed::new(&value);
         ensure!(answer.0.len() <= MAX_RESULT_BYTES, "the answer is over {MAX_RESULT_BYTES} bytes");
         Ok(answer)
-    }
-
-    /// Whether a pattern on pillar matches would tell a minion another's secret, letter by letter.
-    pub fn check_target_of_minion(&self, target: &Expression) -> Result<()> {
-        ensure!(
-            self.rules().minion_pillar_patterns || !searches_pillar(target),
-            "a minion may target by a pillar's exact value only, unless the master has \
-             `minion_pillar_patterns: True`"
-        );
-        Ok(())
     }
 
     async fn admit_peer(
@@ -174,12 +166,12 @@ impl Master {
         let launch = Launch {
             id,
             user: user_name(&minion),
+            is_owner: false,
             target,
             calls: vec![call],
             returners: Returners::default(),
             callers,
             ttl: patience,
-            quota_bytes: MAX_HELD_BYTES,
         };
         let (jid, follower) = self.launch(launch, &targets).await?;
         Ok(Some((jid, follower, targets)))
@@ -232,9 +224,8 @@ impl Master {
             }
             bytes += outcome.value.0.len();
             ensure!(
-                bytes <= MAX_RESULT_BYTES / 2,
-                "the answers to job {jid} are over the limit of {} bytes",
-                MAX_RESULT_BYTES / 2
+                bytes <= MAX_ANSWERS_BYTES,
+                "the answers to job {jid} are over the limit of {MAX_ANSWERS_BYTES} bytes"
             );
             let answer = map! {
                 "ret" => outcome.value.unpack().unwrap_or_else(|_| "it cannot be read".into()),
@@ -249,17 +240,10 @@ impl Master {
 
     async fn refuse_peer(&self, minion: &MinionId, what: String, option: &str) -> anyhow::Error {
         self.store.metrics().count_refusal(Refused::Permission);
-        if let Err(error) =
-            self.audit_peer(minion, AuditKind::Refusal, format!("Tried to {what}")).await
-        {
+        if let Err(error) = self.store.audit(Audit::refusal(&user_name(minion), &what)).await {
             tracing::error!("A refusal of {minion} was not recorded: {error}");
         }
         anyhow!("{minion} may not {what}; see `{option}` in the master's config")
-    }
-
-    async fn audit_peer(&self, minion: &MinionId, kind: AuditKind, action: String) -> Result<()> {
-        self.store.audit(Audit { user: user_name(minion), kind, module: None, action }).await?;
-        Ok(())
     }
 }
 
@@ -268,36 +252,51 @@ pub fn user_name(peer: &MinionId) -> String {
     format!("peer:{peer}")
 }
 
-/// Errs towards yes. Nodegroups are the master's own words, and pass.
-fn searches_pillar(Expression { kind, text, .. }: &Expression) -> bool {
-    let has_wildcard = |text: &str| text.contains(['*', '?', '[']);
-    match kind {
-        Kind::PillarPcre => true,
-        Kind::Pillar => has_wildcard(text),
-        Kind::Compound => text.match_indices('@').any(|(at, _)| {
-            // The engine's letter, which a delimiter may follow.
-            let has_engine = |letter| text[..at].chars().rev().take(2).any(|c| c == letter);
-            let is_end = |c: char| c.is_whitespace() && !text.contains('"');
-            has_engine('J') || has_engine('I') && text[at..].split(is_end).take(1).any(has_wildcard)
-        }),
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use brine_protocol::Outcome;
+    use brine_target::Kind;
 
-    #[test]
-    fn patterns_on_pillar_are_found_in_any_spelling() {
-        let searches = |text| searches_pillar(&Expression::new(Kind::Compound, text));
-        for text in
-            ["I@a:s*", "web1 and (J@a:s)", "not I|@a|?", "\"I@a:b c*\"", "I@*:b", "I@@a@[s]"]
-        {
-            assert!(searches(text), "{text}");
+    use super::*;
+    use crate::testing::{enrol, id, master};
+
+    fn call(seconds: u64, depth: usize) -> PeerCall {
+        PeerCall {
+            id: JobId::random(),
+            call: Call::from_words("test.ping", []),
+            timeout: Duration::from_secs(seconds),
+            callers: vec![id("other"); depth],
         }
-        for text in ["I@a:s and web*", "G@os:Deb* or I@a:b", "E@web.*"] {
-            assert!(!searches(text), "{text}");
+    }
+
+    #[tokio::test]
+    async fn peer_calls_are_bounded_in_time_depth_and_number() {
+        let ((_root, master), web1) = (master("").await, id("web1"));
+        let refusal = async |call| master.admit_peer(&web1, &call).await.err().unwrap().to_string();
+        assert!(refusal(call(3601, 0)).await.contains("an hour at most"));
+        assert!(refusal(call(1, 4)).await.contains("4 deep at most"));
+        let mut open = Vec::new();
+        for _ in 0..32 {
+            open.push(master.admit_peer(&web1, &call(3600, 3)).await.unwrap());
         }
+        assert!(refusal(call(1, 0)).await.contains("32 calls to peers are open"));
+    }
+
+    #[tokio::test]
+    async fn answers_to_a_peer_are_bounded() {
+        let (_root, master) = master("peer: {web1: ['.*']}\npeer_run: {web1: ['.*']}").await;
+        let web1 = enrol(&master, "web1").await;
+        master
+            .runners
+            .get_or_init(|| |_, _, _, _| Box::pin(async { Ok("x".repeat(64 << 20).into()) }));
+        let refusal = master.run_for_peer(&web1, call(60, 0)).await.unwrap_err();
+        assert!(refusal.to_string().contains("over 67108864 bytes"), "{refusal}");
+
+        let (call, target) = (call(60, 0), Expression::new(Kind::Glob, "*"));
+        let (jid, _) = master.start_for_peer(&web1, target, call.clone()).await.unwrap().unwrap();
+        let outcome = Outcome::returned(&"x".repeat(32 << 20).into(), 0);
+        master.jobs.ended(call.id, &web1, Arc::new(outcome)).await.unwrap();
+        let refusal = master.answers_for_peer(&web1, jid).await.err().unwrap();
+        assert!(refusal.to_string().contains("limit of 33554432 bytes"), "{refusal}");
     }
 }

@@ -1,4 +1,4 @@
-//! A bound on how many of something each holder has at once.
+//! A bound on how much of something each holder has at once.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -14,6 +14,7 @@ pub struct Quota<K> {
 /// Is given back when dropped.
 pub struct Share<K: Hash + Eq> {
     holder: K,
+    amount: usize,
     held: Arc<Shared<HashMap<K, usize>>>,
 }
 
@@ -23,11 +24,16 @@ impl<K: Hash + Eq + Clone> Quota<K> {
     }
 
     pub fn take(&self, holder: K) -> Option<Share<K>> {
+        self.take_many(holder, 1)
+    }
+
+    pub fn take_many(&self, holder: K, amount: usize) -> Option<Share<K>> {
         let mut held = self.held.lock();
-        let count =
-            Some(held.entry(holder.clone()).or_default()).filter(|count| **count < self.each)?;
-        *count += 1;
-        Some(Share { holder, held: self.held.clone() })
+        let total = held.get(&holder).unwrap_or(&0).checked_add(amount)?;
+        (total <= self.each).then(|| {
+            held.insert(holder.clone(), total);
+            Share { holder, amount, held: self.held.clone() }
+        })
     }
 }
 
@@ -35,7 +41,7 @@ impl<K: Hash + Eq> Drop for Share<K> {
     fn drop(&mut self) {
         let mut held = self.held.lock();
         match held.get_mut(&self.holder) {
-            Some(count @ 2..) => *count -= 1,
+            Some(total) if *total > self.amount => *total -= self.amount,
             _ => drop(held.remove(&self.holder)),
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use brine_model::MinionId;
 use brine_protocol::operator::{Presence, Refusal, Targeted};
 use brine_protocol::syndic::Question;
-use brine_target::{Expression, Nodegroups, Target, Verdict};
+use brine_target::{Expression, Kind, Nodegroups, Target, Verdict};
 
 use crate::Master;
 
@@ -18,6 +18,16 @@ const SYNDIC_WAIT: Duration = Duration::from_secs(5);
 impl Master {
     pub fn parse_target(&self, expression: &Expression) -> Result<Target, Refusal> {
         Target::parse(expression, &self.rules().nodegroups).map_err(Refusal::malformed_target)
+    }
+
+    /// Whether a pattern on pillar matches would tell a minion another's secret, letter by letter.
+    pub fn check_target_of_minion(&self, target: &Expression) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.rules().minion_pillar_patterns || !searches_pillar(target),
+            "a minion may target by a pillar's exact value only, unless the master has \
+             `minion_pillar_patterns: True`"
+        );
+        Ok(())
     }
 
     /// Sorted: those with a key here, and those below syndics.
@@ -112,5 +122,39 @@ impl Master {
 
     pub fn presence(&self, id: &MinionId) -> Presence {
         if self.fleet.is_connected(id) { Presence::Connected } else { Presence::Away }
+    }
+}
+
+/// Errs towards yes. Nodegroups are the master's own words, and pass.
+fn searches_pillar(Expression { kind, text, .. }: &Expression) -> bool {
+    let has_wildcard = |text: &str| text.contains(['*', '?', '[']);
+    match kind {
+        Kind::PillarPcre => true,
+        Kind::Pillar => has_wildcard(text),
+        Kind::Compound => text.match_indices('@').any(|(at, _)| {
+            // The engine's letter, which a delimiter may follow.
+            let has_engine = |letter| text[..at].chars().rev().take(2).any(|c| c == letter);
+            let is_end = |c: char| c.is_whitespace() && !text.contains('"');
+            has_engine('J') || has_engine('I') && text[at..].split(is_end).take(1).any(has_wildcard)
+        }),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_on_pillar_are_found_in_any_spelling() {
+        let searches = |text| searches_pillar(&Expression::new(Kind::Compound, text));
+        for text in
+            ["I@a:s*", "web1 and (J@a:s)", "not I|@a|?", "\"I@a:b c*\"", "I@*:b", "I@@a@[s]"]
+        {
+            assert!(searches(text), "{text}");
+        }
+        for text in ["I@a:s and web*", "G@os:Deb* or I@a:b", "E@web.*"] {
+            assert!(!searches(text), "{text}");
+        }
     }
 }

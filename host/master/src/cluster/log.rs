@@ -66,6 +66,7 @@ impl Cluster {
     async fn apply(&self, master: &Master, change: Change) -> Result<(), Error> {
         let Master { fleet, jobs, store, .. } = master;
         match change {
+            // This master's own too: another's, which it overwrote, may have been read after it.
             Change::Facts(id) => store
                 .facts(id.clone())
                 .await?

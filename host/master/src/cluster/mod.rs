@@ -35,7 +35,6 @@ pub struct Cluster {
     pub heard: Notify,
     /// Those who wait until it has been read to its end.
     readers: Shared<Vec<oneshot::Sender<Result<(), store::Error>>>>,
-    members: Shared<Vec<Member>>,
     /// Whether this is the oldest member, and the database has just confirmed that.
     leads: watch::Sender<bool>,
     departed: Shared<Vec<(MinionId, Holder)>>,
@@ -51,7 +50,7 @@ impl Cluster {
             first_change: store.latest_change().await?,
             heard: Notify::new(),
             readers: Shared::default(),
-            members: Shared::default(),
+
             leads: watch::Sender::new(false),
             departed: Shared::default(),
             has_departures: Notify::new(),
@@ -81,8 +80,8 @@ impl Cluster {
         self.has_departures.notify_one();
     }
 
-    /// Says that this master lives, and learns who else does.
-    pub async fn beat(&self, master: &Master) -> Result<(), store::Error> {
+    /// Says that this master lives, and learns who else does. Returns all, the oldest first.
+    pub async fn beat(&self, master: &Master) -> Result<Vec<Member>, store::Error> {
         let departed = std::mem::take(&mut *self.departed.lock());
         let members =
             master.store.beat(Beat { member: self.me.clone(), departed: departed.clone() }).await;
@@ -92,8 +91,7 @@ impl Cluster {
         master.jobs.set_rank(rank.unwrap_or(0));
         let others = members.iter().map(|member| member.id).filter(|id| *id != self.me.id);
         master.fleet.whereabouts.set_others(others.collect());
-        *self.members.lock() = members;
-        Ok(())
+        Ok(members)
     }
 
     async fn keep_beating(&self, master: &Master) {
@@ -148,10 +146,7 @@ impl Master {
     /// The oldest first. A master by itself is a cluster of one.
     pub async fn masters(&self) -> Result<Vec<MasterLoad>> {
         let (me, members) = match &self.cluster {
-            Some(cluster) => {
-                cluster.beat(self).await?;
-                (cluster.me.id, cluster.members.lock().clone())
-            }
+            Some(cluster) => (cluster.me.id, cluster.beat(self).await?),
             None => describe(&self.config).map(|me| (me.id, vec![me]))?,
         };
         let home = |id: &MinionId| match self.fleet.has_session(id) {

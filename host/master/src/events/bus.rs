@@ -129,3 +129,20 @@ impl Waiting {
 fn weight(event: &Event) -> usize {
     OVERHEAD_BYTES + event.tag.len() + event.data.0.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_value::map;
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn what_waits_for_a_subscriber_is_bounded() {
+        let bus = Bus::default();
+        let mut subscription = bus.subscribe(vec!["*".to_owned()]);
+        (0..20).for_each(|_| bus.show(Event::new("tag", map! { "text" => "x".repeat(1 << 20) })));
+        let heard = Vec::from_iter(std::iter::from_fn(|| subscription.next().now_or_never()));
+        assert!(matches!(heard[8..], [Heard::Missed(12)]));
+    }
+}

@@ -49,10 +49,10 @@ impl Senders {
         self.minions.lock().remove(id);
     }
 
-    pub(super) fn may_knock(&self, accepted: Option<&MinionId>) -> bool {
+    pub(super) fn may_knock(&self, accepted: Option<&MinionId>, now: Instant) -> bool {
         match accepted {
-            Some(id) => self.with(id, |it| it.knocks.take(KNOCKS_PER_KEY, 0, Instant::now())),
-            None => self.strangers.lock().take(KNOCKS_OF_STRANGERS, 0, Instant::now()),
+            Some(id) => self.with(id, |it| it.knocks.take(KNOCKS_PER_KEY, 0, now)),
+            None => self.strangers.lock().take(KNOCKS_OF_STRANGERS, 0, now),
         }
         .is_ok()
     }
@@ -179,4 +179,22 @@ pub(super) fn reserved_root(tag: &str) -> Option<&'static str> {
 
 pub(super) fn is_below(tag: &str, root: &str) -> bool {
     tag.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::id;
+
+    #[test]
+    fn knocks_make_only_so_many_events() {
+        let (senders, start) = (Senders::default(), Instant::now());
+        let told = |holder, seconds| {
+            let now = start + Duration::from_secs(seconds);
+            (0..5000).filter(|_| senders.may_knock(holder, now)).count()
+        };
+        let web1 = id("web1");
+        assert_eq!([told(None, 0), told(Some(&web1), 0)], [2000, 100]);
+        assert_eq!([told(None, 1), told(Some(&web1), 1)], [200, 10]);
+    }
 }

@@ -51,7 +51,7 @@ impl Master {
     pub fn announce_auth(&self, id: &MinionId, key: &MinionKey, state: Option<KeyState>) {
         let is_wanted = self.config.events.auth && self.store.has_listeners();
         let holder = (state == Some(KeyState::Accepted)).then_some(id);
-        if !is_wanted || !self.senders.may_knock(holder) {
+        if !is_wanted || !self.senders.may_knock(holder, Instant::now()) {
             return;
         }
         let (result, act) = match state {

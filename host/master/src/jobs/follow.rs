@@ -78,8 +78,7 @@ impl<'a> Follower<'a> {
         open: impl Iterator<Item = MinionId>,
         excluded: Vec<(MinionId, Outcome)>,
     ) -> Self {
-        let (sender, news) = mpsc::unbounded_channel();
-        jobs.followers.0.lock().insert(record.id, sender);
+        let news = jobs.followers.add(record.id);
         let now = BootTime::now();
         Self {
             jobs,
@@ -213,6 +212,6 @@ impl<'a> Follower<'a> {
 
 impl Drop for Follower<'_> {
     fn drop(&mut self) {
-        self.jobs.followers.0.lock().remove(&self.id);
+        self.jobs.followers.remove(self.id);
     }
 }

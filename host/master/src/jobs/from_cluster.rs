@@ -25,7 +25,7 @@ impl Jobs {
 
     pub fn learn_of_end(&self, id: JobId, minion: &MinionId, sealed: Option<&[u8]>) {
         self.acknowledge(id, minion);
-        if self.followers.0.lock().contains_key(&id) {
+        if self.followers.has_one_for(id) {
             let outcome = sealed.and_then(|sealed| self.vault.open(sealed).ok());
             self.followers.tell(id, minion, News::Ended(outcome));
         }

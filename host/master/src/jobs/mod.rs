@@ -1,37 +1,34 @@
 //! A job's life on the master: stored, then sent until acknowledged, then answered.
 
+mod closing;
 mod follow;
+mod followers;
 mod from_above;
 mod from_cluster;
 mod launch;
 mod record;
 mod tracker;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use brine_model::{BootTime, Jid, JobId, MinionId, Shared};
-use brine_protocol::operator::{Presence, Targeted};
-use brine_protocol::syndic::Contact;
-use brine_protocol::{Job, MAX_JOB_BYTES, Outcome, State};
+use brine_protocol::{Job, Outcome};
 use brine_wire::{Identity, Vault};
 use futures::future::{OptionFuture, try_join_all};
-use tokio::sync::mpsc;
 
 pub use follow::{Follower, unanswered};
+use followers::{Followers, News};
 use from_above::Owed;
 pub use launch::Launch;
 pub use record::{describe, has_sensitive_result, shown_arguments};
-use tracker::{Closed, Sending, Tracker};
 pub use tracker::{Due, Way};
+use tracker::{Sending, Tracker};
 
-use crate::fleet::Fleet;
-use crate::store::{
-    self, Audit, AuditKind, Claim, Delivery, Ending, Holder, NewJob, Route, SealedJob, Stage, Store,
-};
+use crate::store::{self, Claim, Delivery, Ending, Holder, SealedJob, Stage, Store};
 
 /// Larger results wait for a slow operator in the database, and not in memory.
 const MAX_INLINE_RESULT_BYTES: usize = 16 << 10;
@@ -50,20 +47,6 @@ pub struct Jobs {
     label_slot: AtomicI64,
     /// How often news of a cluster's jobs has been missed.
     gaps: AtomicU64,
-}
-
-#[derive(Clone, Default)]
-struct Followers(Arc<Shared<HashMap<JobId, NewsSender>>>);
-
-type NewsSender = mpsc::UnboundedSender<(MinionId, News)>;
-
-/// Each is told at most twice for a target, which bounds a follower's queue.
-enum News {
-    Accepted(Route),
-    /// Expired after it was sent.
-    Unacknowledged(Route),
-    /// `None`: it is in the database.
-    Ended(Option<Arc<Outcome>>),
 }
 
 impl Jobs {
@@ -120,74 +103,6 @@ impl Jobs {
         *latest =
             Jid::from_microseconds(next + (self.label_slot.load(Relaxed) - next).rem_euclid(slots));
         *latest
-    }
-
-    /// Stores the job and makes it due; a cluster's becomes so through its log. The caller wakes the
-    /// targets' sessions.
-    async fn publish(
-        &self,
-        (job, is_journaled): (Job, bool),
-        targets: &[Targeted],
-        fleet: &Fleet,
-        ttl: Duration,
-        quota_bytes: usize,
-    ) -> Result<Follower<'_>> {
-        let expires = BootTime::now() + ttl;
-        let (record, job) = (job.record.clone(), Arc::new(job));
-        let bytes = brine_value::to_msgpack(&job)?.len();
-        ensure!(
-            bytes <= MAX_JOB_BYTES,
-            "the job has {bytes} bytes, and the limit is {MAX_JOB_BYTES}"
-        );
-        ensure!(
-            self.tracker.lock().bytes_held_for(&record.user) < quota_bytes,
-            "too many of your jobs wait for minions that are away; see `brine run jobs.withdraw`"
-        );
-
-        let (mut open, mut excluded) = (Vec::new(), Vec::new());
-        for Targeted { minion, presence } in targets.iter().cloned() {
-            match presence {
-                Presence::Excluded(why) => {
-                    excluded.push((minion, Outcome::because(State::NotDelivered, why)))
-                }
-                // Recording these as sent now saves a second commit before they leave.
-                _ => open
-                    .push((minion.clone(), !self.store.is_shared() && fleet.has_session(&minion))),
-            }
-        }
-        let stage = |(minion, recorded): &(MinionId, bool)| {
-            (minion.clone(), if *recorded { Stage::Sent } else { Stage::Queued })
-        };
-        let action = format!(
-            "Published job {}: {}",
-            record.jid,
-            describe(&record.functions, &record.target)
-        );
-        let awaited = open.iter().map(|(id, _)| id.clone());
-        let follower = Follower::new(self, &record, expires, awaited, excluded.clone());
-        self.store
-            .add_job(NewJob {
-                sealed: self.vault.seal(&job)?,
-                expires,
-                is_journaled,
-                deliveries: open.iter().map(stage).collect(),
-                excluded,
-                audit: Audit {
-                    user: record.user.clone(),
-                    kind: AuditKind::Action,
-                    module: None,
-                    action,
-                },
-                record: record.clone(),
-            })
-            .await?;
-
-        if !self.store.is_shared() {
-            let open =
-                open.into_iter().map(|(minion, recorded)| (minion, Sending::Never { recorded }));
-            self.tracker.lock().hold(job, bytes, expires, open.collect());
-        }
-        Ok(follower)
     }
 
     /// The jobs to send in this session, each recorded as sent. `minions` says of each whether it
@@ -257,43 +172,14 @@ impl Jobs {
         // In a task of its own: the follower must hear of it even if the session ends meanwhile.
         let told = tokio::spawn(async move {
             if let Some(is_owed) = stored.await? {
-                kept.into_iter()
-                    .filter(|_| is_owed)
-                    .for_each(from_above::Kept::for_the_upper_master);
+                if let Some(kept) = kept.filter(|_| is_owed) {
+                    kept.for_the_upper_master();
+                }
                 followers.tell(id, &minion, News::Ended(inline.then_some(outcome)));
             }
             Ok(())
         });
         told.await.unwrap_or(Err(store::Error::Stopped))
-    }
-
-    /// Sends the job no more. Returns the minions that had never been sent it.
-    pub async fn withdraw(&self, id: JobId, jid: Jid) -> Result<Vec<MinionId>, store::Error> {
-        let mut unsent = Vec::new();
-        if self.store.is_shared() {
-            let was_due = self.store.deliveries(jid).await?.iter().any(|delivery| delivery.is_due);
-            let deliveries = self.store.close_shared_job(jid).await?.into_iter();
-            unsent.extend(
-                deliveries.filter(|it| was_due && it.stage == Stage::Queued).map(|it| it.minion),
-            );
-        } else {
-            let mut tracker = self.tracker.lock();
-            let Some(mut closed) = tracker.close(id) else {
-                return Ok(unsent);
-            };
-            let never = closed
-                .unacknowledged
-                .extract_if(.., |(_, sending)| matches!(sending, Sending::Never { .. }));
-            unsent.extend(never.map(|(minion, _)| minion));
-            self.close(closed);
-        }
-        let outcome = Arc::new(Outcome::because(
-            State::Cancelled,
-            "an operator withdrew the job before it was sent",
-        ));
-        try_join_all(unsent.iter().map(|minion| self.ended(id, minion, outcome.clone()))).await?;
-        self.store.flush().await?;
-        Ok(unsent)
     }
 
     /// How much longer the job waits for this minion, if it does.
@@ -314,30 +200,6 @@ impl Jobs {
         Ok(())
     }
 
-    /// Sends nothing more to an id that has lost its key. The store has ended its deliveries.
-    pub fn disown(&self, minion: &MinionId) {
-        for follower in self.followers.0.lock().values() {
-            let _ = follower.send((minion.clone(), News::Ended(None)));
-        }
-        let ids = self.tracker.lock().jobs_of(minion);
-        for id in ids {
-            self.acknowledge(id, minion);
-        }
-        self.owed.announce();
-    }
-
-    pub async fn expire(&self) {
-        loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            self.owed.forget_old();
-            let mut tracker = self.tracker.lock();
-            tracker
-                .close_expired(BootTime::now())
-                .into_iter()
-                .for_each(|closed| self.close(closed));
-        }
-    }
-
     /// Whether the job was still waiting for this minion.
     fn acknowledge(&self, id: JobId, minion: &MinionId) -> bool {
         // Followers are told under the tracker's lock, so they never find a target in neither.
@@ -347,36 +209,5 @@ impl Jobs {
         route.into_iter().for_each(|route| self.followers.tell(id, minion, News::Accepted(route)));
         tracker.acknowledge(id, minion).into_iter().for_each(|closed| self.close(closed));
         was_waiting
-    }
-
-    fn close(&self, closed: Closed) {
-        // Another master may have sent it to these. The store knows, and closes it by itself.
-        if self.store.is_shared() && !closed.unacknowledged.is_empty() {
-            return;
-        }
-        let mut silent = Vec::new();
-        for (minion, sending) in closed.unacknowledged {
-            let stage = match sending {
-                Sending::Sent(way) => {
-                    self.followers.tell(closed.id, &minion, News::Unacknowledged(way.route));
-                    Stage::Sent
-                }
-                Sending::Never { .. } => {
-                    self.store.note_unsent(closed.jid, minion.clone());
-                    Stage::Queued
-                }
-            };
-            silent.push((minion, unanswered(stage, Contact::Away, None)));
-        }
-        self.store.close_job(closed.jid, silent);
-        self.owed.announce();
-    }
-}
-
-impl Followers {
-    fn tell(&self, id: JobId, minion: &MinionId, news: News) {
-        if let Some(follower) = self.0.lock().get(&id) {
-            let _ = follower.send((minion.clone(), news));
-        }
     }
 }

@@ -35,3 +35,20 @@ impl Turns {
         Some(Turn { _permit: permit, ends: Instant::now() + LONGEST_TURN })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_registry::Digest;
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn only_so_many_chunks_are_on_their_way() {
+        let (turns, chunk) =
+            (Turns::new(), Request::ModuleChunk { digest: Digest::of(b""), offset: 0 });
+        let held = Vec::from_iter((0..99).map_while(|_| turns.take_for(&chunk).now_or_never()));
+        assert_eq!(held.len(), 32);
+        assert!(turns.take_for(&Request::Pillar).now_or_never().is_some());
+    }
+}

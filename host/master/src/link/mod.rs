@@ -2,10 +2,13 @@
 
 mod bulk;
 mod clock;
+mod conversation;
+mod introduction;
 mod orders;
 mod publisher;
 mod questions;
 mod requests;
+mod room;
 mod session;
 
 use std::collections::HashMap;
@@ -25,6 +28,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub use bulk::Turns;
+pub use room::Room;
 pub use session::Session;
 
 use crate::Master;
@@ -40,6 +44,9 @@ pub const SETS_AT_ONCE: usize = 16;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_RELEASE_BYTES: usize = 64;
+
+/// In a report on a module set, or in a result.
+const MAX_MODULES: usize = 1024;
 
 pub type Connection = zmtp::Connection<TcpStream>;
 type Channel = brine_wire::Channel<Connection>;

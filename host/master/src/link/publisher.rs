@@ -11,7 +11,7 @@ use brine_protocol::link::{Delivery, MISSED_HEARTBEATS, Publication};
 use brine_registry::{Catalog, ModuleSet, Modules, SetLabel};
 use brine_wire::{Sealer, Transport};
 
-use super::session::Introduction;
+use super::introduction::Introduction;
 use super::{Connection, Session};
 use crate::Master;
 use crate::compact::Compact;

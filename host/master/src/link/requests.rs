@@ -23,6 +23,7 @@ pub(super) async fn answer(
         _ => session.role() != Role::Syndic,
     };
     ensure!(is_permitted, "that request belongs to another role");
+    let _place = master.result_room.take_for(id, &request)?;
     let shared = master.clone();
     Ok(match request {
         Request::Return(job, outcome) => {

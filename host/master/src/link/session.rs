@@ -5,39 +5,22 @@ use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use brine_manifest::ModuleName;
 use brine_model::{BootTime, MinionId, Shared};
-use brine_protocol::Packed;
-use brine_protocol::link::{
-    Admission, FromMinion, MAX_OPEN_REQUESTS, MISSED_HEARTBEATS, Readiness, Ready, Role, ToMinion,
-    Welcome,
-};
+use brine_protocol::link::{Admission, Readiness, Role, Welcome};
 use brine_protocol::operator::KeyState;
-use brine_registry::{Interfaces, SetLabel};
-use brine_value::{Value, to_msgpack};
 use brine_wire::{Sealer, Ticket};
 use tokio::sync::{Notify, oneshot};
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::timeout;
 
-use super::bulk::Turn;
 use super::clock::MinionClock;
+use super::conversation::converse;
+use super::introduction::Introduction;
 use super::publisher::{self, Outlet};
 use super::questions::Questions;
 use super::{Channel, HANDSHAKE_TIME, VerifiedMinion, orders};
 use crate::Master;
-use crate::compact::Compact;
-use crate::fleet::read_grains;
-use crate::metrics::Refused;
-use crate::store::Facts;
-
-const MAX_INTRODUCTION_BYTES: usize = 16 << 10;
-const MAX_REPORTED_MODULES: usize = 1024;
-const MAX_REPORTED_REASON_BYTES: usize = 1024;
-
-/// Grains that describe the process, in which `brine call` always differs from the minion.
-const PROCESS_GRAINS: [&str; 3] = ["path", "pid", "shell"];
 
 pub struct Session {
     pub(super) minion: VerifiedMinion,
@@ -54,13 +37,6 @@ pub struct Session {
     pub questions: Questions,
     /// How many of a syndic's minions were last passed over.
     foreign_minions: AtomicUsize,
-}
-
-/// What a session keeps of the minion's [`Ready`].
-pub(super) struct Introduction {
-    pub interfaces: Interfaces,
-    pub held_set: Option<SetLabel>,
-    pub pillarenv: Option<String>,
 }
 
 /// Takes the session out of the master's lists however it ends.
@@ -122,118 +98,6 @@ pub(super) async fn run(
     }
 }
 
-/// The request port's half.
-async fn converse(
-    master: &Arc<Master>,
-    session: &Arc<Session>,
-    channel: &mut Channel,
-) -> Result<Infallible> {
-    let patience = master.config.heartbeat_interval * MISSED_HEARTBEATS;
-    let mut heard = Instant::now();
-    let mut answers = JoinSet::new();
-    let mut turn: Option<Turn> = None;
-    loop {
-        turn = turn.filter(|_| !channel.is_drained());
-        let alarm = turn.as_ref().map_or(heard + patience, |turn| turn.ends);
-        let message = tokio::select! {
-            biased;
-            Some(answer) = answers.join_next() => {
-                let (answer, its_turn): (ToMinion, Option<Turn>) = answer?;
-                channel.send(&answer)?;
-                turn = its_turn.or(turn);
-                continue;
-            }
-            message = channel.receive() => message?,
-            () = sleep_until(alarm) => match turn.take() {
-                Some(_) => continue,
-                None => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
-            },
-        };
-        heard = Instant::now();
-        match message {
-            None => {}
-            Some(FromMinion::Heartbeat(clock)) => {
-                session.clock.lock().hear(clock, BootTime::now());
-                session.has_heartbeat.notify_one();
-                channel.send(&ToMinion::Heartbeat)?;
-            }
-            Some(FromMinion::Ready(ready)) => {
-                Box::pin(introduce(master, session, *ready)).await?;
-                channel.send(&ToMinion::Introduced)?;
-            }
-            Some(FromMinion::Accepted(_) | FromMinion::Modules(_))
-                if session.role() == Role::Syndic =>
-            {
-                bail!("it spoke as a minion")
-            }
-            Some(FromMinion::Accepted(job)) => master.jobs.accepted(job, session.id()).await,
-            Some(FromMinion::Modules(unready)) => {
-                let is_brief = |state: &_| !matches!(state, Readiness::Refused(why) if why.len() > MAX_REPORTED_REASON_BYTES);
-                ensure!(
-                    unready.len() <= MAX_REPORTED_MODULES && unready.values().all(is_brief),
-                    "its report is too long"
-                );
-                if master.cluster.is_some() {
-                    master.pace(session.id(), 0).await;
-                    master.store.note_unready(session.id().clone(), unready.clone());
-                }
-                *session.unready_modules.lock() = unready;
-            }
-            Some(FromMinion::Request(number, request)) => {
-                ensure!(answers.len() < 2 * MAX_OPEN_REQUESTS, "it has too many requests open");
-                let (master, session) = (master.clone(), session.clone());
-                answers.spawn(async move {
-                    let turn = master.chunk_turns.take_for(&request).await;
-                    let answer = super::requests::answer(&master, &session, request).await;
-                    if answer.is_err() {
-                        master.store.metrics().count_refusal(Refused::Request);
-                    }
-                    (ToMinion::Response(number, answer.map_err(|error| format!("{error:#}"))), turn)
-                });
-            }
-        }
-    }
-}
-
-async fn introduce(master: &Master, session: &Arc<Session>, ready: Ready) -> Result<()> {
-    let Ready { clock, grains, pillarenv, interfaces, held_set, jobs, resumed } = ready;
-    let id = session.id();
-    ensure!(session.ready.get().is_none(), "it introduced itself twice");
-    session.clock.lock().hear(clock, BootTime::now());
-    let size = to_msgpack(&(&pillarenv, &interfaces))?.len();
-    ensure!(size <= MAX_INTRODUCTION_BYTES, "its introduction is too long");
-    if session.role() == Role::Syndic {
-        // It counts as connected from its first subtree on.
-        session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
-        return Ok(());
-    }
-    master.catch_up().await?;
-    session.report_grains(master, &grains, pillarenv.clone()).await?;
-    match &master.cluster {
-        _ if !session.takes_jobs() => {}
-        Some(cluster) => cluster.begin_session(master, session, &jobs).await?,
-        None => master.jobs.reconcile(id, &jobs).await?,
-    }
-    session.ready.get_or_init(|| Introduction { interfaces, held_set, pillarenv });
-    if session.takes_jobs() {
-        if let Some(before) = master.fleet.attach(id, session.clone()) {
-            before.supersede();
-        }
-        if let Some(cluster) = &master.cluster {
-            ensure!(
-                master.fleet.whereabouts.holder(id) == Some(cluster.holder(session)),
-                "it has moved on"
-            );
-        }
-        session.wake();
-        tracing::info!("{id} is connected");
-        if !resumed {
-            master.announce_start(id);
-        }
-    }
-    Ok(())
-}
-
 impl Session {
     fn new(minion: VerifiedMinion, welcomed: i64) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
@@ -266,40 +130,15 @@ impl Session {
     }
 
     /// Whether that is another number than in the syndic's last report that had any.
-    pub fn is_news(&self, foreign_minions: usize) -> bool {
-        self.foreign_minions.swap(foreign_minions, Ordering::Relaxed) != foreign_minions
+    pub fn note_foreign_minions(&self, count: usize) -> bool {
+        self.foreign_minions.swap(count, Ordering::Relaxed) != count
     }
 
     pub fn wake(&self) {
         self.has_work.notify_one();
     }
 
-    pub(super) async fn report_grains(
-        &self,
-        master: &Master,
-        grains: &Packed,
-        pillarenv: Option<String>,
-    ) -> Result<()> {
-        let mut grains = read_grains(grains)?;
-        let member = master.fleet.member(self.minion.id());
-        let daemon =
-            member.facts.filter(|_| !self.takes_jobs() && master.fleet.is_connected(self.id()));
-        if let Some(known) = &daemon
-            && let Value::Map(own) = known.grains.only(Some(&PROCESS_GRAINS.map(String::from)))
-        {
-            grains.extend(own);
-        }
-        let (release, grains) = (self.minion.hello.release.clone(), Compact::new(&grains.into()));
-        let facts = Facts { release, grains, pillarenv };
-        let is_outdated = daemon.is_some_and(|known| known.grains != facts.grains);
-        master.fleet.set_facts(self.minion.id(), Arc::new(facts)).await?;
-        if let Some(daemon) = member.session.filter(|_| is_outdated) {
-            daemon.has_stale_grains.notify_one();
-        }
-        Ok(())
-    }
-
-    fn takes_jobs(&self) -> bool {
+    pub(super) fn takes_jobs(&self) -> bool {
         self.role() != Role::Caller
     }
 }

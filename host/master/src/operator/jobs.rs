@@ -13,11 +13,8 @@ use brine_target::Expression;
 use super::{Answer, VerifiedOperator};
 use crate::Master;
 use crate::jobs::{Launch, describe};
-use crate::store::{Audit, AuditKind};
+use crate::store::Audit;
 
-/// What one user's jobs may hold in memory while they wait for minions.
-const MAX_HELD_BYTES: usize = 256 << 20;
-const MAX_GUEST_HELD_BYTES: usize = 16 << 20;
 const MAX_CALLS: usize = 64;
 const MAX_TTL: Duration = Duration::from_hours(366 * 24);
 
@@ -51,11 +48,11 @@ pub(super) async fn publish(
         id: JobId::random(),
         user: operator.name.clone(),
         target,
+        is_owner: operator.is_owner,
         calls,
         returners,
         callers: operator.peer.as_ref().map(|peer| peer.callers.clone()).unwrap_or_default(),
         ttl,
-        quota_bytes: if operator.is_owner { MAX_HELD_BYTES } else { MAX_GUEST_HELD_BYTES },
     };
     let (jid, mut follower) = master.launch(launch, &targets).await?;
     answer.send(Progress::Published { jid, targets: targets.len() }).await?;
@@ -116,11 +113,7 @@ pub(super) async fn withdraw(
 ) -> Result<Vec<MinionId>> {
     let record =
         own_job(master, operator, jid).await?.with_context(|| format!("there is no job {jid}"))?;
-    let action = format!("Withdrew job {jid}");
-    master
-        .store
-        .audit(Audit { user: operator.name.clone(), kind: AuditKind::Action, module: None, action })
-        .await?;
+    master.store.audit(Audit::action(&operator.name, format!("Withdrew job {jid}"))).await?;
     Ok(master.jobs.withdraw(record.id, jid).await?)
 }
 

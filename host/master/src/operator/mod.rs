@@ -25,8 +25,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::metrics::Refused;
-use crate::quota::Quota;
-use crate::store::{Audit, AuditKind};
+use crate::quota::{Quota, Share};
+use crate::store::Audit;
 use crate::{Master, unblock};
 
 /// Connections at once from each user other than root and the master's own.
@@ -40,6 +40,16 @@ const WRITE_BYTES: usize = 32 << 10;
 pub struct Socket {
     listener: UnixListener,
     path: PathBuf,
+}
+
+/// Counts the connections of each guest.
+struct Door(Quota<Uid>);
+
+struct Visitor {
+    uid: Uid,
+    is_owner: bool,
+    /// An owner needs none.
+    _place: Option<Share<Uid>>,
 }
 
 struct VerifiedOperator {
@@ -74,7 +84,7 @@ impl Socket {
     }
 
     pub async fn serve(&self, master: Arc<Master>) {
-        let guests = Quota::new(MAX_GUEST_CONNECTIONS);
+        let door = Door::new();
         let mut connections = JoinSet::new();
         loop {
             let accepted = self
@@ -88,19 +98,15 @@ impl Socket {
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
             };
-            let uid = Uid::from_raw(peer.uid());
-            let is_owner = uid.is_root() || uid == geteuid();
-            let place = guests.take(uid);
-            if place.is_none() && !is_owner {
+            let Some(visitor) = door.admit(Uid::from_raw(peer.uid())) else {
                 continue;
-            }
+            };
             while connections.try_join_next().is_some() {}
             let master = master.clone();
             connections.spawn(async move {
-                if let Err(error) = converse(&master, stream, uid, is_owner).await {
+                if let Err(error) = converse(&master, stream, visitor).await {
                     tracing::trace!("An operator's connection ended: {error}");
                 }
-                drop(place);
             });
         }
     }
@@ -118,12 +124,20 @@ pub fn admit_users(socket: &Path, publisher_acl: &Acl) -> std::io::Result<()> {
     fs::set_permissions(socket, Permissions::from_mode(mode))
 }
 
-async fn converse(
-    master: &Arc<Master>,
-    stream: UnixStream,
-    uid: Uid,
-    is_owner: bool,
-) -> Result<()> {
+impl Door {
+    fn new() -> Self {
+        Self(Quota::new(MAX_GUEST_CONNECTIONS))
+    }
+
+    fn admit(&self, uid: Uid) -> Option<Visitor> {
+        let is_owner = uid.is_root() || uid == geteuid();
+        let place = if is_owner { None } else { Some(self.0.take(uid)?) };
+        Some(Visitor { uid, is_owner, _place: place })
+    }
+}
+
+async fn converse(master: &Arc<Master>, stream: UnixStream, visitor: Visitor) -> Result<()> {
+    let Visitor { uid, is_owner, .. } = visitor;
     let mut connection =
         timeout(PATIENCE, Connection::accept(stream, SocketType::Router)).await??;
     connection.allow_frames_of(if is_owner { MAX_MESSAGE_BYTES } else { MAX_JOB_BYTES });
@@ -159,10 +173,7 @@ impl VerifiedOperator {
             None => "see `publisher_acl` in the master's config",
         };
         let message = format!("{} may not {what}; {hint}", self.name);
-        let action = format!("Tried to {what}");
-        let audit =
-            Audit { user: self.name.clone(), kind: AuditKind::Refusal, module: None, action };
-        if let Err(error) = master.store.audit(audit).await {
+        if let Err(error) = master.store.audit(Audit::refusal(&self.name, &what)).await {
             tracing::error!("A refusal was not recorded ({message}): {error}");
         }
         Refusal::new(RefusalKind::NotPermitted, message).into()
@@ -198,5 +209,37 @@ impl<'a, O: Operation> Answer<'a, O> {
             .await
             .err()
             .map_or_else(|| anyhow::anyhow!("one request at a time"), Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_wire::client::Dealer;
+
+    use super::*;
+    use crate::testing::master;
+
+    #[tokio::test]
+    async fn a_guest_has_only_so_many_connections_and_small_requests() {
+        let (door, guest) = (Door::new(), Uid::from_raw(geteuid().as_raw() + 1));
+        let crowd = |uid| Vec::from_iter((0..300).map_while(|_| door.admit(uid)));
+        let mut guests = crowd(guest);
+        assert_eq!((guests.len(), crowd(geteuid()).len()), (256, 300));
+
+        let (root, master) = master("").await;
+        let path = root.path().join("socket");
+        let listener = UnixListener::bind(&path).unwrap();
+        let send = async {
+            let mut client = Dealer::connect_local(&path).await.unwrap();
+            client.send(vec![0; (2 << 20) + 1]).unwrap();
+            client.receive().await
+        };
+        let serve = async {
+            // The first connection only finds out whether anybody listens.
+            listener.accept().await.unwrap();
+            converse(&master, listener.accept().await.unwrap().0, guests.remove(0)).await
+        };
+        let (answer, ended) = tokio::join!(send, serve);
+        assert!(answer.is_err() && ended.unwrap_err().to_string().contains("limit of 2097152"));
     }
 }

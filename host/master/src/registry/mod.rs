@@ -2,7 +2,7 @@
 
 mod mirror;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -68,10 +68,12 @@ impl Registry {
             store,
         };
         let mut catalog = Catalog::clone(&registry.edition().catalog);
+        let mut at_hand = HashSet::new();
         for bytes in bundled.iter().filter(|_| has_own_modules) {
             registry.blobs.put(bytes)?;
             let component =
                 Component::inspect(bytes.to_vec()).context("a bundled module is unfit")?;
+            at_hand.insert(component.digest());
             catalog.bundle(Release::bundled(&component, &registry.key));
         }
         if catalog != *registry.edition().catalog {
@@ -79,7 +81,7 @@ impl Registry {
             registry.commit(catalog, "bundle", "master", None, note).await?;
         }
         if registry.store.is_shared() {
-            registry.stock(&registry.edition().catalog, &Catalog::default()).await?;
+            registry.stock(&registry.edition().catalog, &at_hand).await?;
         }
         Ok(registry)
     }
@@ -89,16 +91,20 @@ impl Registry {
         let _changing = self.changing.lock().await;
         let (catalog, before) = (self.store.catalog().await?, self.edition());
         if catalog != *before.catalog {
-            self.stock(&catalog, &before.catalog).await?;
+            self.stock(&catalog, &usable(&before.catalog)).await?;
             let mut edition = self.edition.lock();
             *edition = Edition::new(Arc::new(catalog), edition.nodegroups.clone());
         }
         Ok(())
     }
 
-    /// Copies from a cluster's store the components that `catalog` needs and `before` did not.
-    async fn stock(&self, catalog: &Catalog, before: &Catalog) -> Result<(), store::Error> {
-        for digest in &usable(catalog) - &usable(before) {
+    /// Copies from a cluster's store the components that `catalog` needs, but for those `at_hand`.
+    async fn stock(
+        &self,
+        catalog: &Catalog,
+        at_hand: &HashSet<Digest>,
+    ) -> Result<(), store::Error> {
+        for digest in &usable(catalog) - at_hand {
             let blobs = self.blobs.clone();
             if unblock(move || blobs.get(digest).is_some()).await.unwrap_or(false) {
                 continue;
@@ -212,9 +218,7 @@ impl Registry {
             if self.store.is_shared() { &usable(&catalog) - &usable(&before) } else { [].into() };
         let components =
             unblock(move || shared.into_iter().filter_map(|digest| blobs.get(digest)).collect());
-        self.store
-            .update_catalog((before, catalog.clone()), components.await?, audit, event)
-            .await?;
+        self.store.update_catalog(before, catalog.clone(), components.await?, audit, event).await?;
         let mut edition = self.edition.lock();
         *edition = Edition::new(catalog, edition.nodegroups.clone());
         Ok(note)

@@ -26,6 +26,15 @@ pub enum AuditKind {
 }
 
 impl Audit {
+    pub fn action(user: &str, action: String) -> Self {
+        Self { user: user.to_owned(), kind: AuditKind::Action, module: None, action }
+    }
+
+    /// `what` completes "Tried to ...".
+    pub fn refusal(user: &str, what: &str) -> Self {
+        Self { kind: AuditKind::Refusal, ..Self::action(user, format!("Tried to {what}")) }
+    }
+
     pub(super) fn insert(&self, database: &Database) -> Result<()> {
         let action: String = self.action.chars().take(MAX_ACTION_CHARS).collect();
         let (now, module) =

@@ -1,6 +1,6 @@
 //! Moving a master from SQLite into PostgreSQL. It blocks.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use brine_registry::Blobs;
 
 use super::database::copy_all;
@@ -22,14 +22,9 @@ pub fn migrate(
     );
     to.change("INSERT INTO identity VALUES (?)", params![&secret[..]])?;
     let counts = copy_all(from, to)?;
-    for release in catalog.releases().filter(|release| catalog.is_usable(release)) {
-        let component = blobs.get(release.digest).with_context(|| {
-            format!(
-                "the component of {}@{} is missing or damaged",
-                release.manifest.name, release.version
-            )
-        })?;
-        modules::put_component(to, release.digest, &component)?;
+    for component in modules::usable_components(&catalog, blobs) {
+        let (digest, bytes) = component?;
+        modules::put_component(to, digest, &bytes)?;
     }
     to.commit()?;
     Ok(counts)

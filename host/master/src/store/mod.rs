@@ -42,7 +42,7 @@ pub use members::{Beat, Member, MemberId};
 pub use migrate::migrate;
 pub use mine::{MineEntry, MineRow};
 pub use minions::Facts;
-pub use modules::usable;
+pub use modules::{usable, usable_components};
 use news::News;
 pub use returns::Queued;
 pub use sessions::Holder;

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use anyhow::Context;
 use brine_protocol::Event;
-use brine_registry::{Catalog, Digest};
+use brine_registry::catalog::Release;
+use brine_registry::{Blobs, Catalog, Digest};
 use brine_target::Nodegroups;
 
 use super::{Audit, Blob, Change, Database, Error, Pending, Result, Store, params};
@@ -30,7 +32,8 @@ impl Store {
     /// all, as when another master has changed `old` meanwhile.
     pub fn update_catalog(
         &self,
-        (old, new): (Arc<Catalog>, Arc<Catalog>),
+        old: Arc<Catalog>,
+        new: Arc<Catalog>,
         components: Vec<Vec<u8>>,
         audit: Audit,
         event: Event,
@@ -79,11 +82,23 @@ impl Store {
 }
 
 pub fn usable(catalog: &Catalog) -> HashSet<Digest> {
-    catalog
-        .releases()
-        .filter(|release| catalog.is_usable(release))
-        .map(|release| release.digest)
-        .collect()
+    usable_releases(catalog).map(|release| release.digest).collect()
+}
+
+/// Reads them one at a time, each checked against its digest. It blocks.
+pub fn usable_components(
+    catalog: &Catalog,
+    blobs: &Blobs,
+) -> impl Iterator<Item = anyhow::Result<(Digest, Vec<u8>)>> {
+    usable_releases(catalog).map(|Release { digest, manifest, version, .. }| {
+        let missing =
+            || format!("the component of {}@{version} is missing or damaged", manifest.name);
+        Ok((*digest, blobs.get(*digest).with_context(missing)?))
+    })
+}
+
+fn usable_releases(catalog: &Catalog) -> impl Iterator<Item = &Release> {
+    catalog.releases().filter(|release| catalog.is_usable(release))
 }
 
 pub(super) fn put_component(database: &Database, digest: Digest, bytes: &[u8]) -> Result<()> {

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use brine_model::{Jid, MinionId};
-use brine_protocol::{Event, JobRecord, Outcome, State};
+use brine_protocol::syndic::Contact;
+use brine_protocol::{Event, JobRecord, Outcome};
 use brine_value::Map;
 use tokio::sync::oneshot;
 
 use super::{
-    Change, Database, Kind, Pending, Result, Store, Work, answer, changes, params, report, returns,
+    Change, Database, Kind, Pending, Result, Stage, Store, Work, answer, changes, params, report,
+    returns,
 };
 use crate::events::Bus;
+use crate::jobs::unanswered;
 use crate::metrics::{Ended, Metrics};
 
 /// What one operation has to tell. While nobody listens, no event is even made.
@@ -145,8 +148,7 @@ impl Store {
             // The first condition on the stage is the index's.
             let sql = "UPDATE deliveries SET given_up = 1 WHERE minion = ? AND given_up = 0
                        AND stage IN ('sent', 'running') AND stage = 'running' RETURNING jid";
-            let why = "the minion accepted the job and then went silent";
-            let outcome = Outcome::because(State::ContactLost, why);
+            let outcome = unanswered(Stage::Running, Contact::Away, None);
             let jids = database.rows(sql, params![&minion], |row| row.jid(0))?;
             jids.into_iter().try_for_each(|jid| news.ended(jid, &minion, &outcome))
         });

@@ -1,7 +1,6 @@
 //! What a master keeps for the syndics below it, and a syndic for the master above.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use brine_model::{Jid, JobId, MinionId};
 use brine_protocol::syndic::{MAX_BATCH, Step};
@@ -9,7 +8,7 @@ use brine_protocol::{Event, JobRecord, Outcome, State};
 
 use super::{Blob, Database, Pending, Result, Stage, Store, Word, params};
 
-/// A batch of steps ends with the one that takes it past this.
+/// A larger step goes up by itself, since it may nearly fill a message.
 const BATCH_BYTES: usize = 1 << 20;
 
 impl Store {
@@ -105,12 +104,12 @@ impl Store {
                        WHERE told != stage AND stage IN ('running', 'ended') LIMIT ?";
             let mut bytes = 0;
             database.rows_while(sql, params![MAX_BATCH], |row| {
-                if bytes >= BATCH_BYTES {
+                let is_first = bytes == 0;
+                bytes += row.bytes(2).map_or(0, <[u8]>::len);
+                if bytes > BATCH_BYTES && !is_first {
                     return Ok(None);
                 }
-                let outcome: Option<Arc<Outcome>> =
-                    row.unless_null(2, |column| row.blob(column))?;
-                bytes += outcome.as_ref().map_or(0, |outcome| outcome.value.0.len());
+                let outcome = row.unless_null(2, |column| row.blob(column))?;
                 Ok(Some(Step { job: row.job(0)?, minion: row.word(1)?, outcome }))
             })
         })

@@ -22,6 +22,7 @@ impl Master {
         session: &Arc<Session>,
         request: SyndicRequest,
     ) -> Result<Response> {
+        check_size(&request)?;
         let syndic = session.id();
         match request {
             SyndicRequest::Catalog => {
@@ -32,13 +33,11 @@ impl Master {
             }
             SyndicRequest::Matches(number, answer) => session.questions.answer(number, answer),
             SyndicRequest::Steps(steps) => {
-                ensure!(steps.len() <= MAX_BATCH, "more than {MAX_BATCH} steps");
                 let routed = self.store.routed(syndic.clone(), steps).await?;
                 let taken = routed.into_iter().map(|(step, stage)| self.take_step(step, stage));
                 futures::future::try_join_all(taken).await?;
             }
             SyndicRequest::Events { batch, events } => {
-                ensure!(events.len() <= MAX_BATCH, "more than {MAX_BATCH} events");
                 // Or they would go round a cycle.
                 let branch = self.fleet.below.branch(syndic);
                 ensure!(
@@ -58,11 +57,6 @@ impl Master {
 
     async fn take_subtree(&self, session: &Arc<Session>, mut subtree: Subtree) -> Result<()> {
         let syndic = session.id();
-        ensure!(
-            subtree.minions.len().max(subtree.stranded.len()) <= MAX_SUBTREE_MINIONS
-                && subtree.masters.len() <= MAX_SUBTREE_MASTERS,
-            "a subtree has at most {MAX_SUBTREE_MINIONS} minions and {MAX_SUBTREE_MASTERS} syndics"
-        );
         if subtree.masters.contains(&self.identity.public()) {
             self.fleet.below.replace(syndic, Branch { subtree: Arc::default(), session: None });
             self.fleet.announce_change();
@@ -71,7 +65,8 @@ impl Master {
         }
         let foreign = subtree.minions.extract_if(.., |id, _| !self.may_claim(syndic, id.as_str()));
         let foreign: Vec<_> = foreign.map(|(id, _)| id).collect();
-        if let Some(first) = foreign.first().filter(|_| session.is_news(foreign.len())) {
+        if let Some(first) = foreign.first().filter(|_| session.note_foreign_minions(foreign.len()))
+        {
             tracing::warn!(
                 "The syndic {syndic} may not speak for {} of its minions, such as {first}: \
                  `syndics` does not give them to it, or they have keys here",
@@ -110,5 +105,54 @@ impl Master {
             Some(outcome) => outcome,
         };
         Ok(self.jobs.ended(job, &minion, outcome).await?)
+    }
+}
+
+fn check_size(request: &SyndicRequest) -> Result<()> {
+    match request {
+        SyndicRequest::Subtree(subtree) => ensure!(
+            subtree.minions.len().max(subtree.stranded.len()) <= MAX_SUBTREE_MINIONS
+                && subtree.masters.len() <= MAX_SUBTREE_MASTERS,
+            "a subtree has at most {MAX_SUBTREE_MINIONS} minions and {MAX_SUBTREE_MASTERS} syndics"
+        ),
+        SyndicRequest::Steps(steps) => {
+            ensure!(steps.len() <= MAX_BATCH, "more than {MAX_BATCH} steps")
+        }
+        SyndicRequest::Events { events, .. } => {
+            ensure!(events.len() <= MAX_BATCH, "more than {MAX_BATCH} events")
+        }
+        SyndicRequest::Catalog | SyndicRequest::Matches(..) => {}
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_model::JobId;
+    use brine_protocol::syndic::Contact;
+    use brine_wire::PublicKey;
+
+    use super::*;
+    use crate::testing::id;
+
+    #[test]
+    fn a_syndics_reports_are_bounded() {
+        let subtree = |minions, masters| {
+            let minions =
+                (0..minions).map(|number| (id(&format!("{number:06}")), Contact::Away)).collect();
+            let masters = vec![PublicKey([0; 32]); masters];
+            SyndicRequest::Subtree(Arc::new(Subtree { minions, masters, ..Subtree::default() }))
+        };
+        let (job, event) = (JobId::random(), Arc::new(Event::new("tag", map! {})));
+        let steps =
+            |count| SyndicRequest::Steps(vec![Step { job, minion: id("a"), outcome: None }; count]);
+        let events =
+            |count| SyndicRequest::Events { batch: job, events: vec![event.clone(); count] };
+        for within in [subtree(100_000, 1000), steps(500), events(500)] {
+            check_size(&within).unwrap();
+        }
+        for beyond in [subtree(100_001, 0), subtree(0, 1001), steps(501), events(501)] {
+            check_size(&beyond).unwrap_err();
+        }
     }
 }

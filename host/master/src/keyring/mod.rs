@@ -3,6 +3,9 @@
 //! An id has at most one key of its own (accepted, unaccepted or rejected), and the latest other
 //! key that claimed it (denied).
 
+mod decisions;
+mod seeds;
+
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,16 +14,11 @@ use std::time::{Duration, Instant};
 
 use brine_config::{Enrolment, MasterConfig};
 use brine_model::{MinionId, Shared};
-use brine_protocol::operator::{Key, KeyAction, KeyState};
-use brine_protocol::{ClassicKey, Event, MinionKey};
-use brine_value::map;
-use brine_wire::PublicKey;
+use brine_protocol::operator::{Key, KeyState};
+use brine_protocol::{ClassicKey, MinionKey};
 use tokio::sync::{Mutex, MutexGuard, watch};
 
-use crate::store::{Audit, AuditKind, Error, KeyUpdate, Store};
-
-/// Strangers can add keys, so their number is bounded.
-const MAX_UNACCEPTED_KEYS: usize = 10_000;
+use crate::store::{Error, KeyUpdate, Store};
 
 type Keys = Vec<(MinionKey, KeyState)>;
 
@@ -38,14 +36,8 @@ pub struct Keyring {
     changed_at: Shared<Instant>,
     auto_accept: AtomicBool,
     syndics: Arc<Enrolment>,
-    /// Public keys that an operator has put here, named by id, count as accepted.
-    seeds: PathBuf,
-}
 
-pub struct Changed {
-    pub keys: Vec<Key>,
-    /// Ids that have lost their accepted key.
-    pub disowned: Vec<MinionId>,
+    seeds: PathBuf,
 }
 
 impl Keyring {
@@ -136,77 +128,6 @@ impl Keyring {
         self.store.keys().await
     }
 
-    /// Records a key that asks to join. `None` if there is no room for it.
-    pub async fn present(&self, id: &MinionId, key: &MinionKey) -> Result<Option<KeyState>, Error> {
-        if let Some(state @ (KeyState::Accepted | KeyState::Rejected)) = self.state(id, key) {
-            return Ok(Some(state));
-        }
-        self.take_in_seed(id).await?;
-        let _changing = self.changing.lock().await;
-        if key.is_classic() && self.is_converted(id) {
-            return Ok(Some(KeyState::Rejected));
-        }
-        let before = self.keys_of(id);
-        let own = before.iter().find(|(_, state)| *state != KeyState::Denied);
-        let after = match own {
-            Some(own) if own.0 != *key => vec![own.clone(), (key.clone(), KeyState::Denied)],
-            None | Some((_, KeyState::Unaccepted)) if self.auto_accept.load(Relaxed) => {
-                vec![(key.clone(), KeyState::Accepted)]
-            }
-            Some(_) => before.clone(),
-            None if self.count(KeyState::Unaccepted) >= MAX_UNACCEPTED_KEYS => return Ok(None),
-            None => vec![(key.clone(), KeyState::Unaccepted)],
-        };
-        if after != before {
-            self.commit([(id.clone(), after)].into()).await?;
-        }
-        Ok(self.state(id, key))
-    }
-
-    /// Puts `new` in the place of the id's classic key. The same machine goes on, and loses nothing.
-    pub async fn hand_over(
-        &self,
-        _still: &Still<'_>,
-        id: &MinionId,
-        new: PublicKey,
-    ) -> Result<(), Error> {
-        let keys = vec![(MinionKey::Native(new), KeyState::Accepted)];
-        self.apply(
-            [KeyUpdate {
-                id: id.clone(),
-                before: self.keys_of(id),
-                keys,
-                is_disowned: false,
-                is_converted: true,
-            }]
-            .into(),
-        )
-        .await?;
-        self.audit(
-            &format!("minion:{id}"),
-            format!("Convert the key of {id} ({})", new.fingerprint()),
-        );
-        self.announce(id, "convert");
-        self.changes.send_replace(());
-        Ok(())
-    }
-
-    /// Returns the keys that were passed over, since an operator has decided otherwise here.
-    pub async fn import(&self, keys: Vec<Key>, user: &str) -> Result<Vec<Key>, Error> {
-        let _changing = self.changing.lock().await;
-        let (mut updates, mut passed_over) = (BTreeMap::new(), Vec::new());
-        for key in keys.into_iter().filter(|it| self.state(&it.id, &it.key) != Some(it.state)) {
-            if self.is_decided(&key.id) || self.is_converted(&key.id) {
-                passed_over.push(key);
-            } else {
-                updates.insert(key.id, vec![(key.key, key.state)]);
-            }
-        }
-        self.audit(user, format!("Import {} keys of Salt's", updates.len()));
-        self.commit(updates).await?;
-        Ok(passed_over)
-    }
-
     /// Takes up what other masters have stored for these ids, or for all. Returns the ids that have
     /// lost their accepted key.
     pub async fn reload(&self, ids: Option<Vec<MinionId>>) -> Result<Vec<MinionId>, Error> {
@@ -233,56 +154,6 @@ impl Keyring {
             self.changes.send_replace(());
         }
         Ok(disowned)
-    }
-
-    /// Passes over a key that is no longer as the operator saw it.
-    pub async fn change(
-        &self,
-        action: KeyAction,
-        mut keys: Vec<Key>,
-        user: &str,
-    ) -> anyhow::Result<Changed> {
-        let _changing = self.changing.lock().await;
-        let mut updates = BTreeMap::new();
-        keys.retain(|Key { id, state, key }| {
-            let held = updates.entry(id.clone()).or_insert_with(|| self.keys_of(id));
-            let Some(index) = held.iter().position(|entry| (&entry.0, &entry.1) == (key, state))
-            else {
-                return false;
-            };
-            held.remove(index);
-            match (action, state) {
-                (KeyAction::Delete, _) => {}
-                // Rejecting an impostor must not unseat the id's own key.
-                (KeyAction::Reject, KeyState::Denied) if !held.is_empty() => {}
-                (KeyAction::Reject, _) => held.push((key.clone(), KeyState::Rejected)),
-                (KeyAction::Accept, _) => *held = vec![(key.clone(), KeyState::Accepted)],
-            }
-            true
-        });
-        for Key { id, key, .. } in &keys {
-            // Or the seed would come back by itself.
-            if self.seed(id).is_some_and(|seed| accepted_key(&updates[id]) != Some(&seed)) {
-                let path = self.seeds.join(id.as_str());
-                std::fs::remove_file(&path).map_err(brine_model::private::naming(&path))?;
-            }
-            self.audit(user, format!("{action:?} the key of {id} ({})", key.fingerprint()));
-        }
-        let disowned = self.commit(updates).await?;
-        let act = format!("{action:?}").to_lowercase();
-        keys.iter().for_each(|key| self.announce(&key.id, &act));
-        self.changes.send_replace(());
-        Ok(Changed { keys, disowned })
-    }
-
-    fn audit(&self, user: &str, action: String) {
-        let user = user.to_owned();
-        drop(self.store.audit(Audit { user, kind: AuditKind::Action, module: None, action }));
-    }
-
-    fn announce(&self, id: &MinionId, act: &str) {
-        let data = map! { "result" => true, "act" => act, "id" => id.as_str() };
-        drop(self.store.fire(Event::new("salt/key", data)));
     }
 
     /// Returns the ids that have lost their accepted key.
@@ -318,40 +189,6 @@ impl Keyring {
             true => self.keys.lock().remove(id),
             false => self.keys.lock().insert(id.clone(), keys),
         };
-    }
-
-    async fn take_in_seeds(&self) -> Result<(), Error> {
-        for entry in self.seeds.read_dir().into_iter().flatten().flatten() {
-            if let Some(id) = entry.file_name().to_str().and_then(|name| name.parse().ok()) {
-                self.take_in_seed(&id).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A seed outranks a stranger's claim, but no decision of an operator.
-    async fn take_in_seed(&self, id: &MinionId) -> Result<(), Error> {
-        let _changing = self.changing.lock().await;
-        if !self.is_decided(id)
-            && let Some(key) = self.seed(id)
-        {
-            let keys = vec![(key, KeyState::Accepted)];
-            self.commit([(id.clone(), keys)].into()).await?;
-            self.changes.send_replace(());
-        }
-        Ok(())
-    }
-
-    fn seed(&self, id: &MinionId) -> Option<MinionKey> {
-        let path = Some(self.seeds.join(id.as_str())).filter(|path| path.is_file())?;
-        // A `pki_dir` that was a Salt master's has its keys here. They count once imported.
-        let is_salts = || std::fs::read(&path).is_ok_and(|text| text.starts_with(b"-----BEGIN"));
-        let key = PublicKey::load(&path).inspect_err(|error| {
-            if !is_salts() {
-                tracing::warn!("{error}");
-            }
-        });
-        key.ok().map(MinionKey::Native)
     }
 
     fn is_decided(&self, id: &MinionId) -> bool {
