@@ -33,7 +33,7 @@ pub struct Auth {
 impl Gateway {
     pub async fn authenticate(self: &Arc<Self>, auth: Auth, peer: SocketAddr) -> Result<Value> {
         let id: MinionId = auth.id.0.parse()?;
-        ensure!(auth.nonce.len() <= MAX_NONCE_BYTES, "its nonce is too long");
+        ensure!(auth.nonce.len() <= MAX_NONCE_BYTES, "its nonce is over {MAX_NONCE_BYTES} bytes");
         let _turn = self.authentications.acquire().await?;
         let state = self.desk.present_key(&id, &auth.key, peer).await?;
         if self.desk.is_converted(&id) {

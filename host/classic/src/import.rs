@@ -62,15 +62,13 @@ fn read_keys(pki: &Path) -> Result<(Vec<Key>, Vec<String>)> {
             entries => entries.with_context(|| folder.display().to_string())?,
         };
         for entry in entries {
-            let path = entry?.path();
-            match read_key(&path, state) {
+            let entry = entry?;
+            // Salt keeps an index and half-written files there.
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            match read_key(&entry.path(), state) {
                 Ok(key) => keys.push(key),
-                // Salt keeps an index and half-written files there.
-                Err(_)
-                    if path
-                        .file_name()
-                        .is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) => {}
-                Err(error) => problems.push(format!("{}: {error}", path.display())),
+                Err(_) if is_hidden => {}
+                Err(error) => problems.push(format!("{}: {error}", entry.path().display())),
             }
         }
     }

@@ -17,6 +17,8 @@ mod rsa;
 mod secret;
 mod sessions;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod warnings;
 
 use std::sync::Arc;
@@ -48,21 +50,27 @@ struct Gateway {
     warnings: warnings::Warnings,
 }
 
+impl Gateway {
+    fn new(desk: ClassicDesk) -> Result<Arc<Self>> {
+        let key = rsa::MasterKey::load_or_create(&desk.config().classic_key_file())?;
+        Ok(Arc::new(Self {
+            handover: key.sign_handover(&Handover::Master(desk.native_key()))?,
+            started: desk.next_jid(),
+            authentications: Semaphore::new(AUTHENTICATIONS_AT_ONCE),
+            sessions: sessions::Sessions::new(),
+            ports: ports::Ports::new(),
+            stream: stream::Stream::new(),
+            roll_call: roll_call::RollCall::default(),
+            warnings: warnings::Warnings::default(),
+            desk,
+            key,
+        }))
+    }
+}
+
 /// Serves until the tasks are dropped.
 pub fn start(desk: ClassicDesk) -> Result<JoinSet<()>> {
-    let key = rsa::MasterKey::load_or_create(&desk.config().classic_key_file())?;
-    let gateway = Arc::new(Gateway {
-        handover: key.sign_handover(&Handover::Master(desk.native_key()))?,
-        started: desk.next_jid(),
-        authentications: Semaphore::new(AUTHENTICATIONS_AT_ONCE),
-        sessions: sessions::Sessions::new(),
-        ports: ports::Ports::new(),
-        stream: stream::Stream::new(),
-        roll_call: roll_call::RollCall::default(),
-        warnings: warnings::Warnings::default(),
-        desk,
-        key,
-    });
+    let gateway = Gateway::new(desk)?;
     gateway.desk.open(gateway.clone());
     let mut tasks = JoinSet::new();
     tasks.spawn(gateway.clone().send_jobs());

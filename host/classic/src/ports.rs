@@ -42,6 +42,11 @@ impl Ports {
             room_for_strangers: Semaphore::new(MAX_REQUEST_BYTES),
         }
     }
+
+    async fn room(&self, bytes: u64, is_minions: bool) -> Result<SemaphorePermit<'_>> {
+        let room = if is_minions { &self.room_for_minions } else { &self.room_for_strangers };
+        Ok(room.acquire_many(bytes.try_into()?).await?)
+    }
 }
 
 impl ClassicPorts for Gateway {
@@ -91,8 +96,7 @@ impl ClassicPorts for Gateway {
 
 impl Gateway {
     fn join(&self, crowd: &Crowd, address: IpAddr) -> Place {
-        let homes = || self.sessions.addresses().into_iter().map(|(_, home)| home).collect();
-        crowd.join(address, || self.desk.minions().len(), homes)
+        crowd.join(address, || self.desk.minions().len(), || self.sessions.homes())
     }
 
     async fn next_request(
@@ -112,11 +116,7 @@ impl Gateway {
             self.warnings.tell(warning.clone());
             bail!(warning);
         }
-        let room = match self.sessions.addresses().iter().any(|(_, home)| *home == from) {
-            true => &self.ports.room_for_minions,
-            false => &self.ports.room_for_strangers,
-        };
-        let room = room.acquire_many(size.try_into()?).await?;
+        let room = self.ports.room(size, self.sessions.homes().contains(&from)).await?;
         connection.allow_frames_of(size.try_into()?);
         let request =
             timeout(TRANSFER_TIME, connection.receive()).await.context("it is too slow")??;
@@ -145,4 +145,24 @@ impl Gateway {
 
 async fn flush(connection: &mut Connection) -> Result<()> {
     Ok(timeout(TRANSFER_TIME, connection.flush()).await.context("it is not reading")??)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn large_classic_requests_wait_for_room_and_strangers_take_none_of_the_minions() {
+        let ports = Ports::new();
+        let take = |bytes, is_minions| ports.room(bytes, is_minions).now_or_never();
+        let mut held = Vec::new();
+        for (bytes, is_minions) in [(64 << 20, false), (256 << 20, true)] {
+            held.push(take(bytes, is_minions).unwrap());
+            assert!(take(1, is_minions).is_none());
+        }
+        drop(held);
+        assert!(take(1, false).is_some());
+    }
 }

@@ -112,3 +112,27 @@ impl Encryption {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use openssl::bn::BigNum;
+    use openssl::symm::Cipher;
+
+    use super::*;
+
+    #[test]
+    fn an_rsa_key_of_another_size_or_with_a_passphrase_is_refused() {
+        let is_taken = |bits: usize| {
+            let modulus = BigNum::from_slice(&vec![0xff; bits / 8]).unwrap();
+            let key = Rsa::from_public_components(modulus, BigNum::from_u32(65_537).unwrap());
+            ClassicKey::from_der(&key.unwrap().public_key_to_der().unwrap()).is_ok()
+        };
+        assert_eq!([2000, 2048, 4096, 4160].map(is_taken), [false, true, true, false]);
+
+        let (key, file) = (Rsa::generate(2048).unwrap(), tempfile::NamedTempFile::new().unwrap());
+        let locked = key.private_key_to_pem_passphrase(Cipher::aes_128_cbc(), b"word").unwrap();
+        std::fs::write(&file, locked).unwrap();
+        let refusal = MasterKey::load(file.path()).err().unwrap();
+        assert!(format!("{refusal:#}").contains("without a passphrase"), "{refusal:#}");
+    }
+}

@@ -84,6 +84,11 @@ impl Sessions {
         Ok(())
     }
 
+    /// Each minion's address, as often as there are minions at it.
+    pub fn homes(&self) -> Vec<IpAddr> {
+        self.0.lock().sessions.values().filter_map(|session| session.address).collect()
+    }
+
     pub fn addresses(&self) -> Vec<(MinionId, IpAddr)> {
         let holders = self.0.lock();
         holders.sessions.iter().filter_map(|(id, it)| Some((id.clone(), it.address?))).collect()

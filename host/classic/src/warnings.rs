@@ -23,3 +23,16 @@ impl Warnings {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classic_warnings_are_few_and_short() {
+        let warnings = Warnings::default();
+        (0..1001).for_each(|number| warnings.tell(format!("{number:x<500}")));
+        let told = warnings.0.lock();
+        assert!(told.len() == 1000 && told.keys().all(|warning| warning.len() == 400));
+    }
+}

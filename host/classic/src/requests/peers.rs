@@ -39,7 +39,8 @@ pub async fn publish(minion: &ClassicMinion, wanted: Wanted) -> Result<Value> {
     let target = Expression::from_value(wanted.tgt_type, &wanted.tgt)?;
     let started = minion.publish(target, wanted.into_call()).await?;
     let describe = |(jid, targets): (Jid, Vec<MinionId>)| {
-        map! { "jid" => jid.to_string(), "minions" => targets.iter().map(MinionId::as_str).collect::<Value>() }
+        let minions: Value = targets.iter().map(MinionId::as_str).collect();
+        map! { "jid" => jid.to_string(), "minions" => minions }
     };
     Ok(started.map_or_else(Map::new, describe).into())
 }
