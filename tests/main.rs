@@ -17,6 +17,7 @@ mod faults;
 mod files;
 mod jobs;
 mod keys;
+mod limits;
 mod masters;
 mod mine;
 mod modules;

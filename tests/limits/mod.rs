@@ -1,0 +1,5 @@
+//! Input past the limits of masters and minions, which docs/limits.md lists.
+
+mod jobs;
+mod requests;
+mod sessions;
