@@ -228,7 +228,7 @@ fn a_roster_past_a_limit_is_refused() {
         (format!("a[1:600]\n[all:vars]\nansible_v={long}"), "larger than 512 MiB"),
         (format!("[all:vars]\n{}", multiplied.repeat(30)), "larger than 512 MiB"),
     ] {
-        let said = read(AS_ANSIBLE, text).err().expect(cause).to_string();
+        let said = read(AS_ANSIBLE, text).expect_err(cause).to_string();
         assert!(said.contains(cause), "{cause}: {said}");
     }
     let devices: Value = (0..=crate::MAX_DEVICES).collect();
