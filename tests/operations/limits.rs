@@ -39,3 +39,20 @@ fn sproxy_keeps_no_more_grains_than_the_limit() {
     fleet.brine(&["sproxy", "leaf1", "test.ping"]).ok().says("would pass 268435456 bytes");
     assert!(fleet.path(file).metadata().unwrap().len() <= full as u64);
 }
+
+#[test]
+fn a_minion_keeps_only_so_many_outputs_of_daemons_open() {
+    let (fleet, _master, [minion]) = Fleet::of(["web1"]);
+    let pipes = || {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", minion.pid())).unwrap().flatten();
+        let targets = open.filter_map(|entry| entry.path().read_link().ok());
+        targets.filter(|target| target.to_string_lossy().starts_with("pipe:")).count()
+    };
+    fleet.result("web1", &["cmd.run", "true"]);
+    let before = pipes();
+    // Each leaves two open, until the test ends.
+    let daemon = format!("(while [ -e {} ]; do sleep 1; done) &", fleet.root().display());
+    (0..35)
+        .for_each(|_| drop(fleet.result("web1", &["cmd.run_all", &daemon, "python_shell=True"])));
+    assert_eq!(pipes() - before, 64);
+}

@@ -5,6 +5,7 @@ mod call;
 mod clock;
 mod ids;
 pub mod private;
+pub mod service;
 mod sync;
 
 pub use bind::{BindError, Bound, WITHHELD};

@@ -6,7 +6,6 @@ use brine_value::Value;
 
 use crate::Indent;
 use crate::nested::sorted;
-use crate::text::lines_with_ends;
 
 const WIDTH: usize = 80;
 /// Lines hang under their key, so without this one long key would multiply the output.
@@ -111,7 +110,7 @@ fn pieces(text: &str, room: usize, trailing: usize) -> Vec<String> {
     let literal = |text: &str| Value::from(text).repr().to_string();
     let mut pieces = Vec::new();
     let (mut start, mut end) = (0, 0);
-    for line in lines_with_ends(text) {
+    for line in brine_value::split_lines(text, true) {
         for word in words(line) {
             let next = end + word.len();
             let room = if next == text.len() { room.saturating_sub(trailing) } else { room };

@@ -52,20 +52,5 @@ pub fn printed(value: &Value) -> Cow<'_, str> {
 
 /// Python's `splitlines()`.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    lines_with_ends(text).map(|line| line.trim_end_matches(is_line_end))
-}
-
-/// Python's `splitlines(True)`.
-pub fn lines_with_ends(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let length = text.split_inclusive(is_line_end).next()?.len();
-        let is_crlf = text[..length].ends_with('\r') && text[length..].starts_with('\n');
-        let (line, rest) = text.split_at(length + usize::from(is_crlf));
-        text = rest;
-        Some(line)
-    })
-}
-
-fn is_line_end(c: char) -> bool {
-    matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
+    brine_value::split_lines(text, false)
 }

@@ -17,6 +17,7 @@ mod serde_impls;
 pub use msgpack::{MAX_DEPTH, from_msgpack, to_msgpack};
 pub use nearest::nearest;
 pub use order::sorted_entries;
+pub use python::split_lines;
 pub use serde_impls::{Error, from_value, to_value};
 
 /// A map that keeps the order of insertion. `map.get("key")` works with a plain `&str`.

@@ -13,12 +13,6 @@ use nix::unistd::Pid;
 /// For each of standard output and standard error.
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const MAX_TIME: Duration = Duration::from_secs(30);
-/// What systemd tells a service about itself. A program that saw these would take them for its own:
-/// it could report the master as ready or stopping, or write into its folders.
-const SERVICE_VARIABLES: &str = "NOTIFY_SOCKET FDSTORE LISTEN_FDS LISTEN_FDNAMES LISTEN_PID \
-    LISTEN_PIDFDID WATCHDOG_PID WATCHDOG_USEC INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID \
-    MEMORY_PRESSURE_WATCH MEMORY_PRESSURE_WRITE RUNTIME_DIRECTORY STATE_DIRECTORY CACHE_DIRECTORY \
-    LOGS_DIRECTORY CONFIGURATION_DIRECTORY";
 
 pub(super) struct Process {
     pub command: Command,
@@ -123,8 +117,6 @@ pub(super) fn program(words: impl IntoIterator<Item = String>) -> Command {
     let mut words = words.into_iter();
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words);
-    for name in SERVICE_VARIABLES.split_whitespace() {
-        command.env_remove(name);
-    }
+    brine_model::service::withhold_variables(&mut command);
     command
 }

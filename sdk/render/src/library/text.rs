@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::eval::Evaluator;
-use crate::python::{Arguments, Heap, Object, append, lines, recase, repeat, replace};
+use crate::python::{Arguments, Heap, Object, append, recase, repeat, replace};
 
 pub(super) fn filter(
     this: &mut Evaluator,
@@ -87,7 +87,7 @@ fn indent(text: &str, arguments: &Arguments) -> Result<String> {
         width => repeat(" ", width.count()?)?,
     };
     let mut out = String::new();
-    for (index, line) in lines(&format!("{text}\n"), false).enumerate() {
+    for (index, line) in brine_value::split_lines(&format!("{text}\n"), false).enumerate() {
         let is_indented =
             if index == 0 { first.truth()? } else { !line.is_empty() || blank.truth()? };
         out += if index > 0 { "\n" } else { "" };
@@ -116,7 +116,7 @@ fn wordwrap(text: &str, arguments: &Arguments) -> Result<String> {
         (width.or(79).count()?.max(1), separator.given().map_or(Ok("\n"), Object::str)?);
     let (cuts_words, at_hyphens) = (cuts_words.or(true).truth()?, at_hyphens.or(true).truth()?);
     let mut out = String::new();
-    for (index, line) in lines(text, false).enumerate() {
+    for (index, line) in brine_value::split_lines(text, false).enumerate() {
         append(&mut out, if index > 0 { separator } else { "" })?;
         let mut rest = line.trim_end();
         while let Some(end) = first_line_end(rest, width, cuts_words, at_hyphens) {

@@ -18,4 +18,4 @@ pub(crate) use compare::Seen;
 pub(crate) use heap::{Heap, append, deeper, repeat};
 pub(crate) use object::{Dict, Entries, List, Object};
 pub(crate) use print::{Json, Notation, double_quoted};
-pub(crate) use strings::{lines, recase, replace};
+pub(crate) use strings::{recase, replace};

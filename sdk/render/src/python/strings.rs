@@ -33,7 +33,9 @@ impl Heap {
             "split" | "rsplit" => self.split(text, name == "rsplit", arguments)?,
             "splitlines" => {
                 let [keep_ends] = arguments.bind(["keepends"])?;
-                self.list(self.collect(&mut lines(text, keep_ends.truth()?).map(Object::from))?)?
+                self.list(self.collect(
+                    &mut brine_value::split_lines(text, keep_ends.truth()?).map(Object::from),
+                )?)?
             }
             "partition" | "rpartition" => {
                 let separator = arguments.one()?;
@@ -185,17 +187,4 @@ pub(crate) fn replace(text: &str, old: &str, new: &str, limit: &Object) -> Resul
         copied = at + old.len();
     }
     append(&mut out, &text[copied..]).map(|()| out)
-}
-
-/// Python's `splitlines`.
-pub(crate) fn lines(mut rest: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
-    let is_break =
-        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    std::iter::from_fn(move || {
-        let (end, mark) = rest.match_indices(is_break).next().unwrap_or((rest.len(), ""));
-        let next = end + if rest[end..].starts_with("\r\n") { 2 } else { mark.len() };
-        let line = &rest[..if keep_ends { next } else { end }];
-        rest = &rest[next..];
-        (next > 0).then_some(line)
-    })
 }

@@ -17,12 +17,6 @@ use crate::capabilities::{Result, accounts};
 use crate::{ErrorKind, HostError};
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-/// What systemd tells a service about itself. A program that saw these would take them for its own:
-/// it could report the minion as ready or stopping, or write into its folders.
-const SERVICE_VARIABLES: &str = "NOTIFY_SOCKET FDSTORE LISTEN_FDS LISTEN_FDNAMES LISTEN_PID \
-    LISTEN_PIDFDID WATCHDOG_PID WATCHDOG_USEC INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID \
-    MEMORY_PRESSURE_WATCH MEMORY_PRESSURE_WRITE RUNTIME_DIRECTORY STATE_DIRECTORY CACHE_DIRECTORY \
-    LOGS_DIRECTORY CONFIGURATION_DIRECTORY";
 
 /// The ids that a child takes on.
 struct Identity {
@@ -98,9 +92,7 @@ fn set_environment(
     user: Option<&User>,
 ) -> Result<()> {
     if command.inherit_environment {
-        for name in SERVICE_VARIABLES.split_whitespace() {
-            launch.env_remove(name);
-        }
+        brine_model::service::withhold_variables(launch.as_std_mut());
     } else {
         launch.env_clear();
         launch.envs([("PATH", SYSTEM_PATH), ("LC_ALL", "C"), ("HOME", "/")]);
