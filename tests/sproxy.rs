@@ -261,3 +261,8 @@ fn a_running_master_lends_its_proxies_and_its_event_bus() {
     assert_eq!(bus.first("proxy/runner/*/summary")["retcode"], 0);
     assert!(!bus.0.log().contains("m4rker"));
 }
+
+#[test]
+fn a_roster_that_nothing_asks_for_is_pointed_out() {
+    sproxy(&lab(""), "-G role:router --preview").exits(2).says("is read only with --roster file");
+}

@@ -34,14 +34,15 @@ fn the_doctor_names_all_that_does_not_carry_over() {
     assert_eq!(options("  WARN  "), ["reactor", "worker_threads"]);
     assert_eq!(options("  FAIL  "), ["ext_pillar", "gitfs_remotes", "ret_port"]);
     report
-        .says("in force: auto_accept, root_dir, interface\n")
+        .says("reactor: Brine does not have this part of Salt").says("in force: auto_accept, root_dir, interface\n")
         .says("minions run this Python: base:_grains/rack.py, base:_modules/own.py, base:_states/a/b.py\n")
         .says("master runs this Python: base:_runners/r.py\n");
     assert!(!fleet.path("salt/etc").exists());
 
     fleet.write("salt/master", "worker_threads: 8");
     fleet.write("salt/pki/master/master.pem", "");
-    let report = fleet.brine(&["doctor", "-c", "salt"]).ok();
+    let _salts = std::net::TcpListener::bind(fleet.port(4506)).unwrap();
+    let report = fleet.brine(&["doctor", "-c", "salt"]).ok().says("If that is Salt's master");
     report.says("classic_minions: True").says("brine key import");
 }
 

@@ -178,13 +178,13 @@ impl EventConfig {
             returners,
             whitelist: settings.list("event_return_whitelist")?,
             blacklist: settings.list("event_return_blacklist")?,
-            batch: settings.or("event_return_queue", 0)?.max(1),
+            batch: settings.number("event_return_queue", 0)?.max(1),
             batch_wait: settings
                 .seconds("event_return_queue_max_seconds")?
                 .filter(|wait| !wait.is_zero()),
             queue_bytes: settings.megabytes("event_return_queue_mb", 256)?,
-            max_bytes: settings.or("max_event_size", 1 << 20)?,
-            minion_rate: settings.or("minion_event_rate", 100)?.max(1),
+            max_bytes: settings.number("max_event_size", 1 << 20)?,
+            minion_rate: settings.number("minion_event_rate", 100)?.max(1),
             auth: settings.or("auth_events", true)?,
             presence: settings.or("presence_events", false)?,
         })

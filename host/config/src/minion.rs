@@ -73,8 +73,11 @@ impl MinionConfig {
         const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
         settings.allow(READ_ELSEWHERE);
         // Salt's way to say "no limit" is -1.
-        let jobs =
-            settings.or("process_count_max", -1_i64)?.try_into().ok().and_then(NonZeroUsize::new);
+        let jobs = settings
+            .number("process_count_max", -1_i64)?
+            .try_into()
+            .ok()
+            .and_then(NonZeroUsize::new);
         for key in ["module_publishers", "module_cap"] {
             if settings.values().get(key).is_some_and(Value::is_null) {
                 return Err(settings.error(key, "this is empty; list its entries, or take it out"));
@@ -84,7 +87,9 @@ impl MinionConfig {
             id: settings.parsed("id")?,
             masters: Masters::read(&mut settings)?,
             publish_port: settings.port("publish_port")?.filter(|port| *port != 4505),
-            recon_max: Duration::from_millis(settings.or("recon_max", 5000_u32)?.max(100).into()),
+            recon_max: Duration::from_millis(
+                settings.number("recon_max", 5000_u32)?.max(100).into(),
+            ),
             stop_timeout: settings.seconds("stop_timeout")?.unwrap_or(Duration::from_secs(60)),
             masterless: settings
                 .get::<String>("file_client")?

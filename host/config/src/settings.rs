@@ -18,6 +18,9 @@ const MAX_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
 /// Options of returners are under these keys, or have a dot in their name.
 const RETURNERS: &[&str] = &["alternative", "http", "rawfile_json", "redis", "returner", "syslog"];
 
+/// Options of parts of Salt that Brine lacks, which are no slips of the keyboard.
+const LACKING: &str = "engines external_auth reactor rest_cherrypy rest_tornado startup_states";
+
 #[derive(Clone)]
 pub(crate) struct Settings {
     main_file: PathBuf,
@@ -134,8 +137,17 @@ impl Settings {
         })
     }
 
+    /// Quoted or not.
+    pub fn number<T: std::str::FromStr>(&mut self, key: &str, default: T) -> Result<T, Error> {
+        let read = |value: &Value| {
+            let number = value.to_string().parse();
+            number.map_err(|_| format!("expected a whole number in range, found {}", value.repr()))
+        };
+        Ok(self.with(key, read)?.unwrap_or(default))
+    }
+
     pub fn megabytes(&mut self, key: &str, default: u32) -> Result<u64, Error> {
-        Ok(u64::from(self.or(key, default)?) << 20)
+        Ok(u64::from(self.number(key, default)?) << 20)
     }
 
     /// For options that are read elsewhere, or that ask for what Brine does anyway.
@@ -156,6 +168,9 @@ impl Settings {
         let keys = self.files.keys().filter(|key| !self.asked_for.contains(*key));
         let keys = keys.filter(|key| !key.contains('.') && !RETURNERS.contains(&key.as_str()));
         let remark = |key: &String| {
+            if LACKING.split(' ').any(|lacking| lacking == key) {
+                return self.error(key, "Brine does not have this part of Salt");
+            }
             let known = self.asked_for.iter().map(String::as_str);
             let hint =
                 brine_model::nearest(key, known).map(|near| format!(" (did you mean {near}?)"));

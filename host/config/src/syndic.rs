@@ -48,7 +48,7 @@ impl UpperMaster {
             None => Settings::load(folder, "minion")?.parsed("id")?,
             id => id,
         };
-        let longest_pause = Duration::from_millis(settings.or("recon_max", 10_000)?.max(100));
+        let longest_pause = Duration::from_millis(settings.number("recon_max", 10_000)?.max(100));
         let entry = MasterEntry { address, finger: finger.flatten() };
         Ok(Some(Self { entry, publish_port, id, longest_pause }))
     }

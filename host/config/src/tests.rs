@@ -35,6 +35,7 @@ fn a_wrong_value_names_its_file_and_key() {
     for (content, expected) in [
         ("ret_port: 70000", "a.conf: ret_port: expected a port from 1 to 65535, found 70000"),
         ("timeout: soon", "a.conf: timeout: expected a number of seconds, found 'soon'"),
+        ("job_cache_mb: -1", "a.conf: job_cache_mb: expected a whole number in range, found -1"),
         ("auto_accept: maybe", "a.conf: auto_accept: invalid type"),
         ("ext_pillar: [{git: x}]", "a.conf: ext_pillar: "),
         ("publisher_acl: {ops: [{'*': [{cmd.run: {args: [ls]}}]}]}", "limits on arguments"),
@@ -45,6 +46,13 @@ fn a_wrong_value_names_its_file_and_key() {
         let error = MasterConfig::load(etc.path()).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn a_number_may_be_quoted() {
+    let etc = folder(&[("master", "job_cache_mb: '2'"), ("minion", "process_count_max: '3'")]);
+    assert_eq!(MasterConfig::load(etc.path()).unwrap().job_cache_bytes, 2 << 20);
+    assert_eq!(crate::MinionConfig::load(etc.path()).unwrap().process_count_max.get(), 3);
 }
 
 #[test]

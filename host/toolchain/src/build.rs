@@ -88,7 +88,6 @@ impl<'a> Build<'a> {
     }
 
     fn flags(&self, compiler: &Compiler, target_dir: &Path) -> Result<String, Error> {
-        let root = fs::canonicalize(self.workspace_root).map_err(Error::at(self.workspace_root))?;
         let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
         let cargo_home = cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo")));
         let mut flags = Vec::new();
@@ -96,11 +95,11 @@ impl<'a> Build<'a> {
             // The SDK supplies this back end.
             flags.push("--cfg=getrandom_backend=\"custom\"".into());
         }
-        // Panic messages name source files. The last matching prefix wins.
+        // Panic messages name source files. The last matching prefix wins. The project's own are
+        // relative already, and naming its folder would keep projects from sharing dependencies.
         let folders = [
             (cargo_home.as_deref(), "/cargo"),
             (Some(&compiler.sysroot), "/rust"),
-            (Some(&root), "."),
             (Some(target_dir), "/target"),
         ];
         for (folder, name) in folders {

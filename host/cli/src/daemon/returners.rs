@@ -48,8 +48,10 @@ impl MasterHost {
             Some(id) => id.to_string(),
             None => format!("{}_master", nix::unistd::gethostname()?.to_string_lossy()),
         };
+        let stated_cache =
+            config.options.get("compiled_cache_dir").and_then(Value::as_str).map(Into::into);
         let engine = Engine::new(Settings {
-            cache_dir: config.folders.cache.join("compiled"),
+            cache_dir: stated_cache.unwrap_or_else(|| config.folders.cache.join("compiled")),
             cache_limit_bytes: COMPILED_CACHE_BYTES,
             compiler: brine_minion::own_compiler(),
         })?;

@@ -1,7 +1,7 @@
 //! The checks of a master, and what it knows of its minions' troubles.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use brine_config::{MasterConfig, Survey};
@@ -24,11 +24,12 @@ pub async fn examine(folder: &Path, report: &mut Report) {
     files::folders(&config.common, &[("sock_dir", &config.common.folders.sockets)], report);
     let identity = files::key(&config.key_file(), report);
     trees::examine(&config.common, report);
-    examine_succession(&config, report);
+    let salts_pki = salts_pki(&config);
+    salts_pki.iter().for_each(|pki| examine_succession(&config, pki, report));
     let asked = match Client::try_connect(&config.operator_socket()).await {
         Ok(Some(mut master)) => examine_running(&mut master, report).await,
         Ok(None) => {
-            examine_stopped(&config, report).await;
+            examine_stopped(&config, salts_pki.is_some(), report).await;
             Ok(())
         }
         Err(error) => Err(error),
@@ -41,11 +42,14 @@ pub async fn examine(folder: &Path, report: &mut Report) {
     }
 }
 
-/// For a config that a Salt master has used.
-fn examine_succession(config: &MasterConfig, report: &mut Report) {
+/// If a Salt master has used this config.
+fn salts_pki(config: &MasterConfig) -> Option<PathBuf> {
     let folders = &config.common.folders;
     let places = [folders.pki.clone(), folders.config.join("pki/master")];
-    let Some(pki) = places.iter().find(|place| place.join("master.pem").exists()) else { return };
+    places.into_iter().find(|place| place.join("master.pem").exists())
+}
+
+fn examine_succession(config: &MasterConfig, pki: &Path, report: &mut Report) {
     if !config.classic_minions {
         report.warn(
             "Salt's own minions cannot join",
@@ -60,7 +64,7 @@ fn examine_succession(config: &MasterConfig, report: &mut Report) {
     }
 }
 
-async fn examine_stopped(config: &MasterConfig, report: &mut Report) {
+async fn examine_stopped(config: &MasterConfig, follows_salt: bool, report: &mut Report) {
     report.warn(
         "It is not running",
         "Start it: `brine master -d`, or `systemctl start brine-master`",

@@ -181,6 +181,12 @@ impl Command {
         self.printer.remark(
             "No devices matched your target. Please review your tgt / tgt_type arguments, or the Roster data source",
         );
+        if let Some(file) = roster::unread_file(&self.config.common, &self.arguments) {
+            complain(format_args!(
+                "{} is read only with --roster file, or `roster: file`",
+                file.display()
+            ));
+        }
         if self.printer.outputter == Outputter::Json {
             let nothing = if self.arguments.preview_target {
                 Value::List(Vec::new())

@@ -13,9 +13,6 @@ use super::Arguments;
 pub fn read(config: &MasterConfig, arguments: &Arguments) -> Result<Roster> {
     let common = &config.common;
     let option = |name: &str| common.options.get(name).filter(|value| value.is_truthy());
-    let configured = option("proxy_roster").or(option("roster")).map(Value::to_string);
-    let has_file = arguments.roster_file.is_some() || option("roster_file").is_some();
-    let kind = arguments.roster.clone().or(configured).or(has_file.then(|| "file".to_owned()));
     let file = arguments.roster_file.clone().unwrap_or_else(|| {
         let name = option("roster_file").map_or("roster".to_owned(), Value::to_string);
         let beside_config = common.folders.config.join(&name);
@@ -25,7 +22,7 @@ pub fn read(config: &MasterConfig, arguments: &Arguments) -> Result<Roster> {
             PathBuf::from(name)
         }
     });
-    match kind.as_deref() {
+    match kind(common, arguments).as_deref() {
         None | Some("None") => Ok(Roster::default()),
         Some("file" | "flat") => {
             Roster::from_file(&file, &common.options.clone().into()).context("the roster")
@@ -34,6 +31,19 @@ pub fn read(config: &MasterConfig, arguments: &Arguments) -> Result<Roster> {
         Some("pillar") => from_pillar(common),
         Some(other) => bail!("there is no roster {other:?}; there are file, pillar and ansible"),
     }
+}
+
+/// The default file, if it is there and nothing asks for it.
+pub fn unread_file(common: &Common, arguments: &Arguments) -> Option<PathBuf> {
+    let file = common.folders.config.join("roster");
+    (kind(common, arguments).is_none() && file.is_file()).then_some(file)
+}
+
+fn kind(common: &Common, arguments: &Arguments) -> Option<String> {
+    let option = |name: &str| common.options.get(name).filter(|value| value.is_truthy());
+    let configured = option("proxy_roster").or(option("roster")).map(Value::to_string);
+    let has_file = arguments.roster_file.is_some() || option("roster_file").is_some();
+    arguments.roster.clone().or(configured).or(has_file.then(|| "file".to_owned()))
 }
 
 fn from_pillar(common: &Common) -> Result<Roster> {
