@@ -40,7 +40,10 @@ impl Error {
             return Self { line, column, message };
         }
         // Pasted from a web page, it makes a key run on into the next line, where the parser stumbles.
-        let mut nearby = text.lines().zip(1..).take(at.line()).skip(at.line().saturating_sub(2));
+        let has_content =
+            |(line, _): &(&str, _)| !matches!(line.trim().chars().next(), None | Some('#'));
+        let earlier = || text.lines().zip(1..).take(at.line()).filter(has_content);
+        let mut nearby = earlier().skip(earlier().count().saturating_sub(2));
         let pasted = |(content, line): (&str, _)| {
             Some((line, content.split_once(":\u{a0}")?.0.chars().count() + 2))
         };

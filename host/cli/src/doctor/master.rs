@@ -72,6 +72,9 @@ async fn examine_stopped(config: &MasterConfig, follows_salt: bool, report: &mut
     match Ports::listen(config) {
         Ok(_) => report
             .ok(format_args!("Its ports {} and {} are free", config.publish_port, config.ret_port)),
+        Err(error) if follows_salt => {
+            report.warn(error, "If that is Salt's master, stop it just before you start this one")
+        }
         Err(error) => report
             .fail(error, "`ss -ltnp` shows who has which port, and `ip address` the addresses"),
     }

@@ -93,6 +93,7 @@ fn errors_name_the_place_and_the_cause() {
     refused("a:\n  b: 1\n\tc: 2", "line 3, column 1: this line is indented with a tab");
     refused("a:\n\t- b", "line 2, column 1: this line is indented with a tab");
     refused("a: 1\nb:\u{a0}2\nc: 3", "line 2, column 3: this is a no-break space");
+    refused("b:\u{a0}2\n\n# c\nc: 3", "line 1, column 3: this is a no-break space");
     refused("a: b: c", "line 1, column 5: unexpected `:`");
     refused("a: {{ b }}", "a mapping cannot be a key");
     refused("a: 1\n---\nb: 2", "line 2, column 1: a second document");
