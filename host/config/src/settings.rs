@@ -173,7 +173,7 @@ impl Settings {
             }
             let known = self.asked_for.iter().map(String::as_str);
             let hint =
-                brine_model::nearest(key, known).map(|near| format!(" (did you mean {near}?)"));
+                brine_value::nearest(key, known).map(|near| format!(" (did you mean {near}?)"));
             self.error(key, format!("Brine does not know this option{}", hint.unwrap_or_default()))
         };
         keys.map(remark).collect()

@@ -92,7 +92,7 @@ impl<'de> Visitor<'de> for Survey<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        // Mappings of one size hash alike, so many such keys would take quadratic time.
+        // Python has no such key either, and hashing one takes a pass over all of it.
         if self.in_key {
             return Err(de::Error::custom("a mapping cannot be a key"));
         }

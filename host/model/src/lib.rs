@@ -9,7 +9,6 @@ pub mod service;
 mod sync;
 
 pub use bind::{BindError, Bound, WITHHELD};
-pub use brine_value::nearest;
 pub use call::{Argument, Call, KEYWORDS_MARK};
 pub use clock::BootTime;
 pub use ids::{InvalidId, Jid, JobId, MinionId, random_bytes};

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow};
 use brine_config::MasterConfig;
 use brine_manifest::{Function, Parameter, ParameterKind, ParameterStyle};
-use brine_model::{Call, nearest};
+use brine_model::Call;
 use brine_output::Outputter;
 use brine_protocol::operator::{ActForPeer, Peer};
 use brine_target::{Expression, Kind};
@@ -150,7 +150,7 @@ impl Runner {
     fn for_call(call: &Call) -> Result<(&'static Self, Map)> {
         let name = &call.function;
         let runner = RUNNERS.iter().find(|runner| runner.name == name).with_context(|| {
-            let hint = nearest(name, RUNNERS.iter().map(|runner| runner.name))
+            let hint = brine_value::nearest(name, RUNNERS.iter().map(|runner| runner.name))
                 .map(|near| format!(" Did you mean '{near}'?"));
             format!("'{name}' is not available.{}", hint.unwrap_or_default())
         })?;

@@ -3,7 +3,7 @@
 use brine_devices::{Held, Settings};
 use brine_engine::{Module, Reply};
 use brine_manifest::{Function, Kind, Limits};
-use brine_model::{Call, nearest};
+use brine_model::Call;
 use brine_value::{Map, Value};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, OnceCell};
 
@@ -49,7 +49,10 @@ impl Context {
             return Ok(manifest.function(&call.function).and_then(found));
         }
         manifest.function(name).map(found).ok_or_else(|| {
-            let near = nearest(name, manifest.functions.iter().map(|function| &*function.name));
+            let near = brine_value::nearest(
+                name,
+                manifest.functions.iter().map(|function| &*function.name),
+            );
             let hint = near.map(|near| format!(" Did you mean '{module}.{near}'?"));
             Fault::NotAvailable(format!(
                 "'{}' is not available: the driver {} has no function '{name}'.{}",

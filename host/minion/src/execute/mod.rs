@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use brine_engine::{Module, Reply};
 use brine_manifest::{Function, Kind};
-use brine_model::{Call, JobId, MinionId, Shared, nearest};
+use brine_model::{Call, JobId, MinionId, Shared};
 use brine_protocol::{Job, MAX_RESULT_BYTES, Outcome, State};
 use brine_registry::{Digest, Entry};
 use brine_value::{Map, Value};
@@ -180,7 +180,9 @@ impl Context {
 
     async fn no_such_module(&self, call: &Call) -> Fault {
         let names = self.shelf.modules().entries.keys().map(|name| name.as_str());
-        let manifest = match nearest(call.split().0, names).and_then(|name| self.shelf.get(name)) {
+        let manifest = match brine_value::nearest(call.split().0, names)
+            .and_then(|name| self.shelf.get(name))
+        {
             Some((name, entry)) => {
                 self.runtime.platform.library.manifest(&self.shelf, name, entry).await.ok()
             }

@@ -54,7 +54,7 @@ impl Options {
         let Some(name) = self.left.keys().next().map(Value::to_string) else {
             return Ok(());
         };
-        let near = brine_model::nearest(&name, self.asked_for.iter().copied());
+        let near = brine_value::nearest(&name, self.asked_for.iter().copied());
         let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
         bail!("there is no option `{name}`{hint}")
     }
