@@ -104,6 +104,19 @@ fn write_quoted(
     f.write_char(quote)
 }
 
+/// Python's `splitlines`.
+pub fn split_lines(mut rest: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
+    let is_break =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    std::iter::from_fn(move || {
+        let (end, mark) = rest.match_indices(is_break).next().unwrap_or((rest.len(), ""));
+        let next = end + if rest[end..].starts_with("\r\n") { 2 } else { mark.len() };
+        let line = &rest[..if keep_ends { next } else { end }];
+        rest = &rest[next..];
+        (next > 0).then_some(line)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use crate::{Value, map};
@@ -124,17 +137,4 @@ mod tests {
             r#"{1: [None, True, 1e+16, 1e-05, 2.0, "it's\n\x1bż", b'a\xff']}"#
         );
     }
-}
-
-/// Python's `splitlines`.
-pub fn split_lines(mut rest: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
-    let is_break =
-        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    std::iter::from_fn(move || {
-        let (end, mark) = rest.match_indices(is_break).next().unwrap_or((rest.len(), ""));
-        let next = end + if rest[end..].starts_with("\r\n") { 2 } else { mark.len() };
-        let line = &rest[..if keep_ends { next } else { end }];
-        rest = &rest[next..];
-        (next > 0).then_some(line)
-    })
 }
