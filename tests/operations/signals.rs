@@ -65,7 +65,7 @@ fn a_minion_takes_up_a_changed_config_once_its_jobs_have_ended() {
     fleet.write("web1/in-the-way", "");
     fleet.configure_minion("web1", "state_dir: in-the-way/state");
     hang_up(&minion, "The config stays as it is");
-    fleet.brine(&["-G", "rack:7", "test.ping"]).ok();
+    fleet.brine(&["web1", "cmd.run", "true"]).exits(1).says("module_cap");
     assert_eq!(fleet.read("runs").lines().count(), 1);
 }
 
