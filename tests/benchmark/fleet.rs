@@ -1,13 +1,17 @@
 //! One master, and swarms of 100, 1,000 and 9,000 minions.
 
+use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use brine_model::JobId;
 use brine_protocol::link::Request;
 use brine_protocol::operator::{ListMinions, Preview};
+use brine_protocol::{Outcome, Packed};
 use brine_registry::Digest;
 use brine_target::{Expression, Kind};
 use brine_value::Value;
+use futures::future::join_all;
 use nix::sys::signal::Signal;
 
 use crate::harness::client::Client;
@@ -127,33 +131,76 @@ fn push_module(fleet: &Fleet, master: &Daemon, size: usize) {
     assert_eq!(fleet.brine(&["*", "greeter.hello"]).ok().stdout.matches("Hello").count(), size);
     println!("a new module, pushed and run: {:.2?}", started.elapsed());
     if size == HERD {
-        fetch_at_once(fleet, master, Digest::of(&module));
+        copy_to_all(fleet, master);
+        stampede(fleet, master, Digest::of(&module));
     }
 }
 
-/// A swarm fetches a module once for all its minions, so here each asks in a session of its own.
+fn copy_to_all(fleet: &Fleet, master: &Daemon) {
+    fleet.write("large", random_bytes(1 << 20));
+    let peak = Peak::watch(master);
+    let copied = fleet.brine(&["cp", "-t", "300", "*", "large", &fleet.at("copy")]).ok().stdout;
+    assert_eq!(copied.matches("True").count(), HERD);
+    peak.report("get a file of 1 MiB from `brine cp`");
+}
+
+/// A swarm fetches a module once for all its minions, and runs few jobs at a time. So here each
+/// minion has a session of its own, and all ask at the same moment.
 #[tokio::main(flavor = "current_thread")]
-async fn fetch_at_once(fleet: &Fleet, master: &Daemon, digest: Digest) {
+async fn stampede(fleet: &Fleet, master: &Daemon, digest: Digest) {
     let mut herd = Vec::new();
     for number in 0..HERD {
         herd.push(Scripted::connect(fleet, &format!("herd{number}")).await);
     }
-    std::fs::write(format!("/proc/{}/clear_refs", master.pid()), "5").unwrap();
-    let (before, started) = (master.megabytes("VmRSS"), Instant::now());
-    let asked = herd.iter_mut().map(|it| it.ask(Request::ModuleChunk { digest, offset: 0 }));
-    for length in futures::future::join_all(asked).await {
-        assert_eq!(length.unwrap(), Value::Int(MODULE_BYTES as i128));
+    let value = Packed::new(&Value::Bytes(random_bytes(2 << 20)));
+    let result = Arc::new(Outcome { value, ..Outcome::returned(&Value::Null, 0) });
+    for (what, request, expected) in [
+        (
+            "fetch the module",
+            Request::ModuleChunk { digest, offset: 0 },
+            Value::Int(MODULE_BYTES as i128),
+        ),
+        ("send a result of 2 MiB", Request::Return(JobId::random(), result), Value::Null),
+    ] {
+        let peak = Peak::watch(master);
+        for answer in join_all(herd.iter_mut().map(|it| it.ask(request.clone()))).await {
+            assert_eq!(answer.unwrap(), expected);
+        }
+        peak.report(what);
     }
-    let (time, growth) = (started.elapsed(), master.megabytes("VmHWM") - before);
-    println!("{HERD} fetch it at once: {time:.2?}; the master grew by {growth:.1} MB");
     fleet.brine(&["key", "-d", "herd*", "-y"]).ok();
 }
 
-/// With a custom section of random bytes, which do not shrink on the wire.
+/// How far the master's memory rises from now on.
+struct Peak<'a> {
+    master: &'a Daemon,
+    before: f64,
+    started: Instant,
+}
+
+impl<'a> Peak<'a> {
+    fn watch(master: &'a Daemon) -> Self {
+        std::fs::write(format!("/proc/{}/clear_refs", master.pid()), "5").unwrap();
+        Self { master, before: master.megabytes("VmRSS"), started: Instant::now() }
+    }
+
+    fn report(self, what: &str) {
+        let (time, growth) = (self.started.elapsed(), self.master.megabytes("VmHWM") - self.before);
+        println!("{HERD} at once {what}: {time:.2?}; the master grew by {growth:.1} MB");
+    }
+}
+
+/// They do not shrink on the wire.
+fn random_bytes(count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    fastrand::fill(&mut bytes);
+    bytes
+}
+
+/// With a custom section of random bytes.
 fn padded(component: &[u8], size: usize) -> Vec<u8> {
     // Its kind and its length take five bytes, and its name is empty.
-    let mut section = vec![0; size - component.len() - 5];
-    fastrand::fill(&mut section[1..]);
+    let section = [vec![0], random_bytes(size - component.len() - 6)].concat();
     let length = [0, 7, 14].map(|shift| (section.len() >> shift) as u8 & 0x7f | 0x80);
     [component, &[0], &length, &[0], &section].concat()
 }

@@ -38,7 +38,6 @@ use brine_config::MasterConfig;
 use brine_model::{MinionId, Shared};
 use brine_protocol::operator::{Key, KeyAction};
 use brine_wire::Identity;
-use tokio::sync::Semaphore;
 
 pub use backup::restore;
 pub use classic::{ClassicDesk, ClassicMinion, ClassicPorts, Dispatch};
@@ -92,9 +91,8 @@ struct Master {
     registry: Registry,
     subscriptions: link::Subscriptions,
     sessions_per_id: Quota<MinionId>,
-    chunk_turns: link::Turns,
+    turns: link::Turns,
     result_room: link::Room,
-    set_turns: Semaphore,
     events: Arc<Bus>,
     senders: Senders,
     peer_calls: Quota<MinionId>,
@@ -191,9 +189,8 @@ impl Master {
             rules: Shared::new(Rules::of(&config)),
             subscriptions: link::Subscriptions::default(),
             sessions_per_id: Quota::new(link::MAX_SESSIONS_PER_ID),
-            chunk_turns: link::Turns::new(),
+            turns: link::Turns::new(),
             result_room: link::Room::new(),
-            set_turns: Semaphore::new(link::SETS_AT_ONCE),
             events: store.bus(),
             senders: Senders::default(),
             peer_calls: Quota::new(peers::MAX_OPEN_CALLS),

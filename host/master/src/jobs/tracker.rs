@@ -48,6 +48,8 @@ pub struct Way {
 pub struct Due {
     pub minion: MinionId,
     pub job: Arc<Job>,
+    /// The job's size, packed.
+    pub bytes: usize,
     pub expires: BootTime,
     /// The database must say "sent" before it leaves.
     pub must_record: bool,
@@ -84,12 +86,11 @@ impl Tracker {
     ) {
         let (id, jid) = (job.record.id, job.record.jid);
         let user = self.bytes_by_user.entry(job.record.user.clone()).or_default();
-        let new = Held { job, expires, bytes: 0, unacknowledged: 0, targets: Vec::new() };
-        let held = self.jobs.entry(id).or_insert(new);
-        let own = if held.bytes == 0 { bytes + OVERHEAD_BYTES } else { 0 };
-        let added = own + OVERHEAD_BYTES * targets.len();
-        *user += added;
-        held.bytes += added;
+        let held = self.jobs.entry(id).or_insert_with(|| {
+            *user += bytes + OVERHEAD_BYTES;
+            Held { job, expires, bytes, unacknowledged: 0, targets: Vec::new() }
+        });
+        *user += OVERHEAD_BYTES * targets.len();
         held.unacknowledged += targets.len();
         for (minion, sending) in targets {
             self.waiting.entry(minion.clone()).or_default().insert((jid, id), sending);
@@ -117,8 +118,9 @@ impl Tracker {
                 // After a session that ended early, the record may not have been made.
                 let must_record =
                     way.route.is_some() || before != Sending::Never { recorded: true };
-                let (minion, job) = (minion.clone(), held.job.clone());
-                due.push(Due { minion, job, expires: held.expires, must_record });
+                let Held { ref job, bytes, expires, .. } = *held;
+                let (minion, job) = (minion.clone(), job.clone());
+                due.push(Due { minion, job, bytes, expires, must_record });
             }
         }
         due
@@ -170,7 +172,7 @@ impl Tracker {
         let held = self.jobs.remove(&id)?;
         self.bytes_by_user
             .entry(held.job.record.user.clone())
-            .and_modify(|bytes| *bytes -= held.bytes);
+            .and_modify(|bytes| *bytes -= held.bytes + OVERHEAD_BYTES * (1 + held.targets.len()));
         let left =
             |minion: &MinionId| Some((minion.clone(), withdraw(&mut self.waiting, minion, &held)?));
         let unacknowledged = held.targets.iter().filter_map(left).collect();

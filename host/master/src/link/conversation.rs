@@ -13,8 +13,8 @@ use brine_protocol::link::{
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::bulk::Turn;
 use super::introduction::introduce;
+use super::turns::Turn;
 use super::{Channel, MAX_MODULES, Session};
 use crate::Master;
 use crate::metrics::Refused;
@@ -30,26 +30,33 @@ pub(super) async fn converse(
 ) -> Result<Infallible> {
     let patience = master.config.heartbeat_interval * MISSED_HEARTBEATS;
     let mut heard = Instant::now();
-    let mut answers = JoinSet::new();
-    let mut turn: Option<Turn> = None;
+    let (mut answers, mut invitations) = (JoinSet::new(), JoinSet::new());
+    let (mut sending, mut receiving): (Option<Turn>, Option<Turn>) = (None, None);
     loop {
-        turn = turn.filter(|_| !channel.is_drained());
-        let alarm = turn.as_ref().map_or(heard + patience, |turn| turn.ends);
+        sending = sending.filter(|_| !channel.is_drained());
+        if let Some(bytes) = channel.announced().filter(|_| invitations.is_empty()) {
+            let master = master.clone();
+            invitations.spawn(async move { master.turns.for_upload(bytes).await });
+        }
         let message = tokio::select! {
             biased;
             Some(answer) = answers.join_next() => {
-                let (answer, its_turn): (ToMinion, Option<Turn>) = answer?;
+                let (answer, turn): (ToMinion, Option<Turn>) = answer?;
                 channel.send(&answer)?;
-                turn = its_turn.or(turn);
+                sending = turn.or(sending);
+                continue;
+            }
+            Some(turn) = invitations.join_next() => {
+                receiving = turn?;
+                channel.invite()?;
                 continue;
             }
             message = channel.receive() => message?,
-            () = sleep_until(alarm) => match turn.take() {
-                Some(_) => continue,
-                None => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
-            },
+            () = sleep_until(heard + patience) => bail!("it missed {MISSED_HEARTBEATS} heartbeats"),
         };
         heard = Instant::now();
+        // It lasts until the message is dealt with, so a slow disk slows the senders.
+        let received = receiving.take_if(|_| !channel.is_uploading());
         match message {
             None => {}
             Some(FromMinion::Heartbeat(clock)) => {
@@ -75,8 +82,9 @@ pub(super) async fn converse(
                 );
                 let (master, session) = (master.clone(), session.clone());
                 answers.spawn(async move {
-                    let turn = master.chunk_turns.take_for(&request).await;
+                    let turn = master.turns.for_answer(&request).await;
                     let answer = super::requests::answer(&master, &session, request).await;
+                    drop(received);
                     if answer.is_err() {
                         master.store.metrics().count_refusal(Refused::Request);
                     }

@@ -1,6 +1,5 @@
 //! The two ports: from a stranger's first byte to a minion's session.
 
-mod bulk;
 mod clock;
 mod conversation;
 mod introduction;
@@ -10,6 +9,7 @@ mod questions;
 mod requests;
 mod room;
 mod session;
+mod turns;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -27,9 +27,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 
-pub use bulk::Turns;
 pub use room::Room;
 pub use session::Session;
+pub use turns::Turns;
 
 use crate::Master;
 
@@ -38,9 +38,6 @@ pub const MAX_STRANGERS: usize = 1024;
 
 /// The minion's own, and those of `brine call`.
 pub const MAX_SESSIONS_PER_ID: usize = 32;
-
-/// Module sets that are being packed for their minions.
-pub const SETS_AT_ONCE: usize = 16;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const MAX_RELEASE_BYTES: usize = 64;

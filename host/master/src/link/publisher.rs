@@ -3,6 +3,7 @@
 //! It takes jobs from the tracker as the minion reads them, so a slow minion grows no queue.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
@@ -66,7 +67,8 @@ impl Publisher<'_> {
         let due = master.jobs.take_due(&[(id.clone(), true)], &way, holder).await?;
         let edition = master.registry.edition();
         let set = self.update_set(&edition, introduction).await?;
-        for Due { job, expires, .. } in due {
+        for Due { job, bytes, expires, .. } in due {
+            let _turn = self.outlet.beating_until(master.turns.for_job(bytes)).await?;
             let read_only =
                 job.calls.iter().all(|call| is_read_only(call, &set.modules, &edition.catalog));
             master.store.note_dispatch(job.record.jid, id.clone(), set.number, !read_only);
@@ -109,10 +111,7 @@ impl Publisher<'_> {
         let set = ModuleSet { number: label.number, modules: modules.clone() };
         master.store.note_module_set(id.clone(), label, modules.clone());
         if before != Some(label) {
-            // After a push every session comes here at once. They queue, and operators get through.
-            let turn = master.set_turns.acquire().await?;
-            tokio::task::yield_now().await;
-            drop(turn);
+            master.turns.pass_with_module_set().await;
             self.outlet.send(&Publication::Modules(set.clone())).await?;
         }
         self.held = Some(HeldSet { label, modules, sources });
@@ -121,6 +120,18 @@ impl Publisher<'_> {
 }
 
 impl Outlet<'_> {
+    /// Answers heartbeats meanwhile, or the minion would take a long wait for a lost master.
+    async fn beating_until<T>(&mut self, wait: impl Future<Output = T>) -> Result<T> {
+        let mut wait = pin!(wait);
+        loop {
+            tokio::select! {
+                biased;
+                done = &mut wait => return Ok(done),
+                () = self.session.has_heartbeat.notified() => self.send(&Publication::Heartbeat).await?,
+            }
+        }
+    }
+
     pub async fn send(&mut self, publication: &Publication) -> Result<()> {
         self.connection.send(self.sealer.seal(publication)?)?;
         let patience = self.master.config.heartbeat_interval * MISSED_HEARTBEATS;
