@@ -266,3 +266,13 @@ fn a_running_master_lends_its_proxies_and_its_event_bus() {
 fn a_roster_that_nothing_asks_for_is_pointed_out() {
     sproxy(&lab(""), "-G role:router --preview").exits(2).says("is read only with --roster file");
 }
+
+#[test]
+fn the_timeout_does_not_cut_a_first_compile_short() {
+    let fleet = lab("edge1: {}");
+    fleet.write("master/master.d/sproxy.conf", "roster: file\ncompiled_cache_dir: compiled");
+    sproxy(&fleet, "edge1 test.sleep 60 -t 0.001").says("Minion did not return");
+    let files = fs::read_dir(fleet.path("compiled")).unwrap().map(|file| file.unwrap().path());
+    let compiled = files.filter(|file| file.extension().is_some_and(|it| it == "cwasm"));
+    assert_eq!(compiled.count(), 2, "the driver, and `test`");
+}

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use brine_config::MinionConfig;
-use brine_model::{MinionId, Shared};
+use brine_model::{Call, MinionId, Shared};
 use brine_protocol::{Job, Outcome, State};
 use brine_registry::{Digest, Trust};
 use brine_value::{Map, Value};
 
 use crate::device::Attachment;
-use crate::execute::{connect, execute};
+use crate::execute::{connect, execute, prepare};
 use crate::grains::Grains;
 use crate::library::Shelf;
 pub use crate::local::Describe;
@@ -71,6 +71,13 @@ impl Standalone {
 }
 
 impl Visit {
+    /// Compiles what these calls are known to need, without dialling the device.
+    pub async fn prepare(&self, calls: &[Call]) {
+        if let Ok(shelf) = self.shelf().await {
+            prepare(&self.runtime, &self.runtime.upstreams[0], shelf, calls).await;
+        }
+    }
+
     /// Opens the device and fetches its grains, or says why it is unreachable.
     pub async fn connect(&self) -> Result<(), String> {
         let shelf = self.shelf().await.map_err(|error| format!("{error:#}"))?;

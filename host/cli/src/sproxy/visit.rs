@@ -82,6 +82,10 @@ impl Visitor {
             Ok(visit) => visit,
             Err(error) => return Ended::with(id, End::Unreachable(format!("{error:#}"))),
         };
+        // A first compile is no fault of the device, so it comes before the time starts.
+        if self.connect || self.job.is_some() {
+            visit.prepare(self.job.as_ref().map_or(&[], |job| &job.calls)).await;
+        }
         let end = match self.in_time(self.work(&visit, &device)).await {
             Some(end) => end.unwrap_or_else(|error| End::Unreachable(format!("{error:#}"))),
             None => End::TimedOut,

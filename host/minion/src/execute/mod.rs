@@ -98,6 +98,20 @@ fn unless_too_large(outcome: Outcome) -> Outcome {
     }
 }
 
+/// Compiles the device's driver and the modules that `calls` name. A fault is left to the job.
+pub async fn prepare(
+    runtime: &Arc<Runtime>,
+    upstream: &Arc<Upstream>,
+    shelf: Shelf,
+    calls: &[Call],
+) {
+    let context = Context::new(runtime, upstream, shelf, Progress::default());
+    let _ = context.driver().await;
+    for call in calls {
+        let _ = context.find(call).await;
+    }
+}
+
 /// Opens the runtime's device, outside any job.
 pub async fn connect(
     runtime: &Arc<Runtime>,
