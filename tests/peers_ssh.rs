@@ -17,6 +17,9 @@ use crate::harness::{Daemon, Fleet, eventually, own_address, run};
 pub const USER: &str = "operator";
 pub const PASSWORD: &str = "s3cret <&\"> pw";
 
+/// A subsystem that is served, though the request for it is never answered.
+pub const UNCONFIRMED: &str = "unconfirmed";
+
 /// The same seed gives the same key.
 pub fn key(seed: u8) -> PrivateKey {
     Ed25519Keypair::from_seed(&[seed; 32]).into()
@@ -189,7 +192,7 @@ async fn serve(listener: TcpListener, config: Arc<server::Config>, server: Arc<S
         server.sockets.lock().unwrap().push(socket.try_clone().unwrap());
         let socket = tokio::net::TcpStream::from_std(socket).unwrap();
         server.connections.fetch_add(1, SeqCst);
-        let client = Client { server: server.clone(), opened: Vec::new() };
+        let client = Client { server: server.clone(), opened: Vec::new(), rounds: 0 };
         tokio::spawn(server::run_stream(config.clone(), socket, client));
     }
 }
@@ -198,6 +201,7 @@ struct Client {
     server: Arc<Server>,
     /// Channels that have not been asked for anything yet.
     opened: Vec<Channel<Msg>>,
+    rounds: u32,
 }
 
 type Handled<T = ()> = Result<T, russh::Error>;
@@ -214,10 +218,11 @@ impl Client {
     fn converse(&mut self, id: ChannelId, asked: Asked, session: &mut Session) -> Handled {
         let at = self.opened.iter().position(|channel| channel.id() == id).unwrap();
         let (channel, runtime) = (self.opened.remove(at), Handle::current());
-        let server = self.server.clone();
+        let (server, is_confirmed) =
+            (self.server.clone(), asked != Asked::Subsystem(UNCONFIRMED.into()));
         let conversation = Conversation { asked, channel, unread: Vec::new(), runtime };
         std::thread::spawn(move || (server.script)(conversation));
-        session.channel_success(id)
+        if is_confirmed { session.channel_success(id) } else { Ok(()) }
     }
 }
 
@@ -244,10 +249,17 @@ impl server::Handler for Client {
         _: &str,
         response: Option<Response<'a>>,
     ) -> Handled<Auth> {
+        let ask = |questions: &[&'static str]| {
+            let prompts = questions.iter().map(|&question| (question.into(), false)).collect();
+            Ok(Auth::Partial { name: "".into(), instructions: "".into(), prompts })
+        };
+        // The user `rounds3` is let in after three rounds without a question.
+        if let Some(rounds) = user.strip_prefix("rounds") {
+            self.rounds += 1;
+            return if self.rounds > rounds.parse().unwrap() { Ok(Auth::Accept) } else { ask(&[]) };
+        }
         let Some(mut answers) = response else {
-            let question = if user == USER { "Password: " } else { "Verification code: " };
-            let prompts = vec![(question.into(), false)].into();
-            return Ok(Auth::Partial { name: "".into(), instructions: "".into(), prompts });
+            return ask(&[if user == USER { "Password: " } else { "Verification code: " }]);
         };
         self.admit(user, answers.next().is_some_and(|answer| answer == PASSWORD))
     }

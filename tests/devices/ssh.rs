@@ -34,6 +34,14 @@ fn only_a_question_for_the_password_is_answered() {
 }
 
 #[test]
+fn a_login_has_only_so_many_rounds() {
+    let (lab, server) = (Lab::new(), Scripted::offering(&[KeyboardInteractive], quiet_host));
+    let device = |user| ssh(&lab, &server, &format!("username: {user}, passwd: unasked"));
+    assert_eq!(lab.result(&device("rounds5"), PING), true);
+    lab.refusal(&device("rounds6"), PING, "does not stop asking questions");
+}
+
+#[test]
 fn a_key_comes_from_a_file_the_pillar_or_an_agent() {
     let (lab, server) = (Lab::new(), Scripted::offering(&[PublicKey], quiet_host));
     let device = |login: &str| ssh(&lab, &server, login);
@@ -116,6 +124,15 @@ fn a_command_has_input_two_outputs_a_status_and_a_bound() {
     let _master = lab.master();
     lab.fleet.brine(&["module", "limit", "ssh", "--output-mb", "1"]).ok();
     lab.refusal(&device, &["cmd.run", "flood"], "sent more than 1 MB");
+}
+
+#[test]
+fn only_so_much_may_come_before_the_driver_reads() {
+    let (lab, server) = (Lab::new(), Scripted::start(|mut device| device.say(vec![0; 17 << 20])));
+    let _master = lab.master_with_probe();
+    let device = format!("proxytype: probe, {}", server.pillar(&lab.fleet));
+    let talk = ["probe.talk", "hi", &format!("subsystem={UNCONFIRMED}")];
+    lab.refusal(&device, &talk, "sent more than 16 MB before the driver could read");
 }
 
 #[test]

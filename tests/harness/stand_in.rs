@@ -26,7 +26,7 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    /// Waits for the fleet's one minion, and admits it.
+    /// Waits for the fleet's one minion or syndic, and admits it.
     pub async fn meet(fleet: &Fleet) -> Self {
         let identity = Identity::load_or_create(&fleet.path("stand-in/key")).unwrap();
         let key = SigningKey::from_seed(identity.derive("signing")).unwrap();
@@ -86,31 +86,40 @@ impl StandIn {
     /// Serves the minion until it returns a result, which is confirmed as stored if `store`.
     pub async fn outcome(&mut self, store: bool) -> (JobId, Outcome) {
         loop {
-            let message =
-                tokio::time::timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
-            let answer = match message {
-                Some(FromMinion::Ready(_)) => ToMinion::Introduced,
-                Some(FromMinion::Request(number, Request::ModuleChunk { offset, .. })) => {
+            match self.request().await {
+                (number, Request::ModuleChunk { offset, .. }) => {
                     let chunk =
                         self.component[offset as usize..].chunks(CHUNK_BYTES).next().unwrap();
-                    ToMinion::Response(number, Ok(Response::Chunk(chunk.to_vec().into())))
+                    self.answer(number, Ok(Response::Chunk(chunk.to_vec().into()))).await;
                 }
-                Some(FromMinion::Request(number, Request::Return(job, outcome))) => {
+                (number, Request::Return(job, outcome)) => {
                     if store {
-                        self.channel
-                            .send(&ToMinion::Response(number, Ok(Response::Stored)))
-                            .unwrap();
-                        self.channel.transport().flush().await.unwrap();
+                        self.answer(number, Ok(Response::Stored)).await;
                     }
                     return (job, Arc::unwrap_or_clone(outcome));
                 }
-                _ => continue,
-            };
-            self.channel.send(&answer).unwrap();
+                _ => {}
+            }
         }
     }
 
-    async fn publish(&mut self, publication: &Publication) {
+    /// None is sent before the first call of this, which confirms the introduction.
+    pub async fn request(&mut self) -> (u64, Request) {
+        loop {
+            match tokio::time::timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap() {
+                Some(FromMinion::Ready(_)) => self.channel.send(&ToMinion::Introduced).unwrap(),
+                Some(FromMinion::Request(number, request)) => return (number, request),
+                _ => {}
+            }
+        }
+    }
+
+    pub async fn answer(&mut self, number: u64, answer: Result<Response, String>) {
+        self.channel.send(&ToMinion::Response(number, answer)).unwrap();
+        self.channel.transport().flush().await.unwrap();
+    }
+
+    pub async fn publish(&mut self, publication: &Publication) {
         self.publications.send(self.sealer.seal(publication).unwrap()).unwrap();
         self.publications.flush().await.unwrap();
     }

@@ -141,7 +141,8 @@ impl Login<'_> {
         let address = self.hop.address;
         let mut unsent = Some(password.expose().to_owned());
         let mut round = self.handle.authenticate_keyboard_interactive_start(self.user, None).await;
-        for _ in 0..MAX_ROUNDS_OF_QUESTIONS {
+        let mut rounds = 0..MAX_ROUNDS_OF_QUESTIONS;
+        loop {
             let questions = match round.map_err(|error| lost(address, error))? {
                 Interactive::Success => return Ok(AuthResult::Success),
                 Interactive::Failure { remaining_methods, partial_success } => {
@@ -149,6 +150,9 @@ impl Login<'_> {
                 }
                 Interactive::InfoRequest { prompts, .. } => prompts,
             };
+            if rounds.next().is_none() {
+                return Err(failed(format!("{address} does not stop asking questions at login")));
+            }
             let answers = questions.iter().map(|question| {
                 let text = question.prompt.trim();
                 let lower = text.to_lowercase();
@@ -162,7 +166,6 @@ impl Login<'_> {
             let answers = answers.collect::<Result<_>>()?;
             round = self.handle.authenticate_keyboard_interactive_respond(answers).await;
         }
-        Err(failed(format!("{address} does not stop asking questions at login")))
     }
 
     fn offers(&self, method: MethodKind) -> bool {

@@ -1,5 +1,6 @@
 //! The check that HTTP and sockets share: the name first, and then where it leads.
 
+use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use brine_manifest::rule::Endpoint;
@@ -29,22 +30,29 @@ pub async fn permitted_addresses(
     // Before the lookup, which by itself could carry data out.
     policy.check(Access::Net(endpoint))?;
 
-    let unknown = |cause: &str| HostError::new(ErrorKind::NotFound, format!("{host}: {cause}"));
     let found = tokio::net::lookup_host((host, port)).await;
-    let mut found: Vec<_> = found.map_err(|error| unknown(&error.to_string()))?.collect();
+    permitted_among(policy, endpoint, found.map_err(|error| unknown(host, error))?)
+}
+
+pub(super) fn permitted_among(
+    policy: &Policy,
+    endpoint: Endpoint,
+    found: impl Iterator<Item = SocketAddr>,
+) -> Result<Vec<SocketAddr>> {
     let mut refusal = None;
-    found.retain(|address| match check_address(policy, endpoint, address.ip()) {
-        Ok(()) => true,
-        Err(error) => {
-            refusal.get_or_insert(error);
-            false
-        }
-    });
-    found.truncate(MAX_ADDRESSES);
-    match found.is_empty() {
-        true => Err(refusal.unwrap_or_else(|| unknown("it has no address"))),
-        false => Ok(found),
+    let is_permitted = |address: &SocketAddr| {
+        let checked = check_address(policy, endpoint, address.ip());
+        checked.map_err(|error| _ = refusal.get_or_insert(error)).is_ok()
+    };
+    let permitted: Vec<_> = found.filter(is_permitted).take(MAX_ADDRESSES).collect();
+    match permitted.is_empty() {
+        true => Err(refusal.unwrap_or_else(|| unknown(endpoint.host, "it has no address"))),
+        false => Ok(permitted),
     }
+}
+
+fn unknown(host: &str, cause: impl Display) -> HostError {
+    HostError::new(ErrorKind::NotFound, format!("{host}: {cause}"))
 }
 
 fn check_address(policy: &Policy, endpoint: Endpoint, address: IpAddr) -> Result<()> {

@@ -1,5 +1,8 @@
 //! Limits that a guest made with the SDK never meets, tried from the host's side.
 
+use std::net::SocketAddr;
+
+use brine_manifest::rule::{Endpoint, Scheme};
 use wasmtime::{Instance, Store};
 use wasmtime_wasi::filesystem::WasiFilesystemView;
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
@@ -46,4 +49,13 @@ fn wasi_gets_only_so_many_folders() {
     let mut sandbox = sandbox(&probe);
     sandbox.wasi = Some(sandbox.wasi_context());
     assert_eq!(preopens::Host::get_directories(&mut sandbox.filesystem()).unwrap().len(), 64);
+}
+
+#[test]
+fn only_the_first_permitted_addresses_of_a_name_are_kept() {
+    let sandbox = sandbox(&Probe::granted(&["net:tcp://many.example:80"]));
+    let endpoint = Endpoint { scheme: Scheme::Tcp, host: "many.example", port: 80 };
+    let ordinary = Vec::from_iter((1..=20).map(|last| SocketAddr::from(([192, 0, 2, last], 80))));
+    let found = [([127, 0, 0, 1], 80).into()].into_iter().chain(ordinary.clone());
+    assert_eq!(net::permitted_among(&sandbox.policy, endpoint, found).unwrap(), ordinary[..16]);
 }
