@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::stock::Release::{Current, Lts};
-use super::stock::config;
+use super::stock::{Release, config};
 use crate::events::peers::Watcher;
 use crate::harness::{BRINE_MINION, Daemon, Fleet, checkout, eventually, kept};
 
@@ -187,6 +187,10 @@ impl Drop for Detached {
     }
 }
 
+fn quick_start() -> String {
+    format!("module_prefetch: False\ncompiled_cache_dir: {}", kept("compiled").display())
+}
+
 fn convert(fleet: &Fleet, salt_minion: &Daemon) -> Detached {
     let early = ["call", "-c", &config(fleet, "old"), "test.ping"];
     fleet.brine(&early).exits(1).says("old is still a classic minion");
@@ -194,9 +198,7 @@ fn convert(fleet: &Fleet, salt_minion: &Daemon) -> Detached {
     let state = fs::read(checkout().join("packaging/salt/brine/convert.sls")).unwrap();
     fleet.write("master/srv/salt/brine/convert.sls", state);
     fs::copy(BRINE_MINION, fleet.path("master/srv/salt/brine/brine-minion")).unwrap();
-    let quick =
-        format!("module_prefetch: False\ncompiled_cache_dir: {}", kept("compiled").display());
-    fleet.write("old/etc/salt/minion.d/brine.conf", quick);
+    fleet.write("old/etc/salt/minion.d/brine.conf", quick_start());
     let detached = Detached(fleet.path("old/var/run/brine/minion.pid"));
     let settings = json!({"brine": {"program": fleet.at("old/bin/brine-minion"), "delay": 5, "systemd": false}});
     let apply = ["old", "state.apply", "brine.convert", &format!("pillar={settings}")];
@@ -228,6 +230,44 @@ fn never_falls_back(fleet: &Fleet, mut master: Daemon, converted: Detached, pki:
     minion.await_log("has rejected this minion's public key");
     master.await_log("claims old, which is native for good");
     assert!(!fleet.brine(&["key", "-L"]).ok().stdout.contains("old"));
+}
+
+#[test]
+#[ignore = "needs Salt 3008.4 and 3006 in BRINE_TEST_VENV and BRINE_TEST_VENV_3006"]
+fn there_is_a_way_back_to_salt() {
+    let fleet = Fleet::new();
+    let salt_master = Current.master(&fleet);
+    // A request that a stopping master cuts off would hold a minion up for minutes.
+    let start =
+        |release: Release, id| release.minion(&fleet, id, json!({"request_channel_timeout": 15}));
+    let (_kept, _old, converted) =
+        (start(Current, "kept"), start(Lts, "old"), start(Current, "converted"));
+    let await_salts_fleet = || {
+        let ping = || Current.run(&fleet, "salt", "salt", &["*", "test.ping", "-t", "3"]);
+        eventually("Salt's fleet", || ping().stdout.matches("True").count() == 3);
+    };
+    await_salts_fleet();
+    drop((salt_master, converted));
+
+    fleet.configure_master(MASTER);
+    fleet.brine(&["key", "import", &fleet.at("salt/etc/salt/pki/master")]).ok();
+    let mut master = fleet.master(MASTER);
+    fleet.write("converted/etc/salt/minion.d/brine.conf", quick_start());
+    let mut command = fleet.command(BRINE_MINION);
+    let mut native = Daemon::start(
+        command.args(["-c", &config(&fleet, "converted")]),
+        fleet.path("converted/log"),
+    );
+    ["kept", "old", "converted"].iter().for_each(|id| fleet.await_minion(id));
+    assert_eq!(
+        on_all(&fleet, &["test.ping"]),
+        json!({"converted": true, "kept": true, "old": true})
+    );
+
+    native.stop(Signal::SIGTERM);
+    master.stop(Signal::SIGTERM);
+    let (_salt_master, _converted) = (Current.master(&fleet), start(Current, "converted"));
+    await_salts_fleet();
 }
 
 #[test]
