@@ -3,10 +3,11 @@
 use crate::harness::{BRINE, Machine, checkout};
 
 /// Under systemd as the first process of namespaces of its own, with no units but Brine's.
-const SYSTEMD: &str = include_str!("systemd.sh");
+const SYSTEMD: &str =
+    concat!(include_str!("boot.sh"), include_str!("units.sh"), include_str!("conversion.sh"));
 
 #[test]
-#[ignore = "needs root, dpkg-dev, man and systemd"]
+#[ignore = "needs root, dpkg-dev, man, systemd, and Salt in BRINE_TEST_VENV"]
 fn the_packages_install_beside_salt_run_the_demo_and_serve_under_systemd() {
     let machine = Machine::new("");
     let sh = |script: &str| machine.sh(&format!("unset SALT_CONFIG_DIR; {script}"));
@@ -37,7 +38,7 @@ fn the_packages_install_beside_salt_run_the_demo_and_serve_under_systemd() {
     machine.fleet.write("systemd.sh", SYSTEMD);
     sh("bash systemd.sh");
 
-    sh("dpkg --purge brine-salt-names brine-minion brine
+    sh("dpkg --purge brine
         test ! -e /usr/bin/salt -a ! -e /etc/brine/master -a -e /etc/brine/pki/master/master.key
         tar -xzf dist/*.tar.gz -C /usr/local --strip-components=1
         systemd-analyze verify /usr/local/lib/systemd/system/brine-*.service");
