@@ -73,6 +73,11 @@ impl Fleet {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
+        if name.contains("srv/pillar/") {
+            // A master reads these unprompted, and must not find one empty.
+            fs::write(self.path("draft"), content).unwrap();
+            return fs::rename(self.path("draft"), path).unwrap();
+        }
         fs::write(path, content).unwrap();
     }
 
