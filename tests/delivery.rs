@@ -261,7 +261,7 @@ fn a_job_that_restarts_its_own_minion_still_gets_a_result() {
         let jid = fleet.start_job(&["web1", "cmd.run", &script, "python_shell=True"]);
         assert!(minion.wait().success());
         eventually("web1 to be missed", || !fleet.is_connected("web1"));
-        minion = fleet.minion("web1", "");
+        minion = fleet.minion("web1", "stop_timeout: 1");
         fleet.await_state(&jid, "web1", state);
         fleet.await_minion("web1");
     }
