@@ -127,6 +127,35 @@ fn each_operation_works_on_a_real_server_of_version_1_0() {
     ));
 }
 
+fn message_id(request: &str) -> &str {
+    request.split("message-id=\"").nth(1).unwrap().split('"').next().unwrap()
+}
+
+/// It greets only once it is greeted, and reads its first request only when a second has come.
+fn sluggish(mut device: Conversation) {
+    device.until(MARKER);
+    let base = "<capability>urn:ietf:params:netconf:base:1.0</capability>";
+    device.say(format!("<hello><capabilities>{base}</capabilities></hello>{MARKER}"));
+    let mut unread = device.until(MARKER);
+    while let Some(latest) = device.until(MARKER) {
+        for request in unread.take().into_iter().chain([latest]) {
+            let data = if request.contains("<wanted") { "<found/>" } else { "" };
+            let id = message_id(&request);
+            device.say(format!(
+                "<rpc-reply message-id='{id}'><data>{data}</data></rpc-reply>{MARKER}"
+            ));
+        }
+    }
+}
+
+#[test]
+fn a_device_that_waits_for_more_input_is_not_waited_for() {
+    let (lab, server) = (Lab::new(), Scripted::start(sluggish));
+    let pillar = format!("proxytype: netconf, {}", server.pillar(&lab.fleet));
+    assert!(lab.result(&pillar, &["netconf.get", "<wanted/>"]).to_string().contains("<found/>"));
+    assert_eq!(server.logins(), 1);
+}
+
 /// A NETCONF 1.0 device that notes each operation, complains of `<bad/>`, and dies in a commit.
 fn fragile(heard: &Heard, mut device: Conversation) {
     let capabilities = ["base:1.0", "capability:candidate:1.0"]
@@ -135,7 +164,7 @@ fn fragile(heard: &Heard, mut device: Conversation) {
     device.say(format!("<nc:hello xmlns:nc='x'><nc:capabilities>{capabilities}</nc:capabilities></nc:hello>{MARKER}\n"));
     device.until(MARKER);
     while let Some(request) = device.until(MARKER) {
-        let id = request.split("message-id=\"").nth(1).unwrap().split('"').next().unwrap();
+        let id = message_id(&request);
         let operation = request.split('<').nth(3).unwrap().split(['>', '/']).next().unwrap();
         if !operation.starts_with("get") {
             heard.lock().unwrap().push(operation.to_owned());

@@ -7,9 +7,16 @@ use brine_sdk::{Context, Error, ErrorKind, Result, bail, ensure, log, time};
 use brine_xml::Element;
 use brine_xml::framing::{Decoder, Framing};
 
+use crate::operations::subtree;
+
 const NAMESPACE: &str = "urn:ietf:params:xml:ns:netconf:base:1.0";
 const BASE_1_0: &str = "urn:ietf:params:netconf:base:1.0";
 const BASE_1_1: &str = "urn:ietf:params:netconf:base:1.1";
+
+/// netconfd leaves a request that it read together with the hello until more arrives. So if the
+/// first one has no reply by then, an empty request with this id follows it.
+const NUDGE_AFTER: Duration = Duration::from_secs(1);
+const NUDGE_ID: &str = "0";
 
 pub struct Peer {
     channel: Channel,
@@ -33,11 +40,14 @@ impl Peer {
             capabilities: Vec::new(),
             is_broken: false,
         };
-        let hello = peer.receive(time::monotonic()).context("no NETCONF hello")?;
-        let theirs = hello.all("capabilities/capability").into_iter();
-        peer.capabilities = theirs.map(|capability| capability.text().trim().to_owned()).collect();
+        // Neither side may wait for the other's hello (section 8.1).
         let ours = [BASE_1_0, BASE_1_1].map(|base| Element::leaf("capability", base));
         peer.send(Element::new("hello").with([Element::new("capabilities").with(ours)]))?;
+        let hello = peer.receive(time::monotonic() + timeout);
+        let hello =
+            hello.and_then(|it| it.ok_or_else(|| peer.late())).context("no NETCONF hello")?;
+        let theirs = hello.all("capabilities/capability").into_iter();
+        peer.capabilities = theirs.map(|capability| capability.text().trim().to_owned()).collect();
         match peer.offers(BASE_1_1) {
             true => peer.framing = Framing::Chunks,
             false => {
@@ -86,11 +96,19 @@ impl Peer {
     fn exchange(&mut self, operation: Element) -> Result<Element> {
         self.last_id += 1;
         let (id, started) = (self.last_id.to_string(), time::monotonic());
-        self.send(Element::new("rpc").with_attribute("message-id", &id).with([operation]))?;
+        self.request(&id, operation)?;
+        let mut may_nudge = self.last_id == 1;
         loop {
-            let message = self.receive(started)?;
+            let patience = if may_nudge { NUDGE_AFTER } else { self.timeout };
+            let Some(message) = self.receive(started + patience)? else {
+                if !std::mem::take(&mut may_nudge) {
+                    return Err(self.late());
+                }
+                self.request(NUDGE_ID, Element::new("get").with([subtree(Vec::new())]))?;
+                continue;
+            };
             match (message.name(), message.attribute("message-id")) {
-                ("notification", _) => {}
+                ("notification", _) | ("rpc-reply", Some(NUDGE_ID)) => {}
                 ("rpc-reply", Some(answered)) if answered == id => return Ok(message),
                 // The device could not read the request.
                 ("rpc-reply", None) if message.find("rpc-error").is_some() => return Ok(message),
@@ -99,28 +117,35 @@ impl Peer {
         }
     }
 
+    fn request(&mut self, id: &str, operation: Element) -> Result<()> {
+        self.send(Element::new("rpc").with_attribute("message-id", id).with([operation]))
+    }
+
     fn send(&mut self, message: Element) -> Result<()> {
         let message = message.with_attribute("xmlns", NAMESPACE);
         let text = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>{message}");
         self.channel.send(self.framing.frame(&text))
     }
 
-    fn receive(&mut self, started: Duration) -> Result<Element> {
-        let seconds = self.timeout.as_secs();
-        let late = || Error::msg(format!("the device did not answer within {seconds} s"));
+    /// `None` once the deadline has passed.
+    fn receive(&mut self, deadline: Duration) -> Result<Option<Element>> {
         loop {
             if let Some(message) = self.decoder.next(self.framing)? {
                 let message = brine_xml::parse(&String::from_utf8_lossy(&message));
-                return message.context("the device's answer cannot be read");
+                return message.map(Some).context("the device's answer cannot be read");
             }
-            let left = self.timeout.checked_sub(time::monotonic() - started).ok_or_else(late)?;
+            let Some(left) = deadline.checked_sub(time::monotonic()) else { return Ok(None) };
             match self.channel.receive(left) {
                 Ok(bytes) if bytes.is_empty() => bail!("the link to the device was lost"),
                 Ok(bytes) => self.decoder.feed(&bytes)?,
-                Err(error) if error.kind() == ErrorKind::TimedOut => return Err(late()),
+                Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    fn late(&self) -> Error {
+        Error::msg(format!("the device did not answer within {} s", self.timeout.as_secs()))
     }
 }
 
