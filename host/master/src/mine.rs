@@ -5,7 +5,7 @@ use brine_model::MinionId;
 use brine_protocol::operator::Presence;
 use brine_protocol::{MAX_RESULT_BYTES, Packed};
 use brine_target::{Expression, Kind, Target};
-use brine_value::{Value, to_msgpack};
+use brine_value::Value;
 
 use crate::Master;
 use crate::store::{MineEntry, MineRow};
@@ -37,21 +37,15 @@ impl Master {
         Ok(())
     }
 
-    /// A map from ids to values, made without unpacking those.
+    /// A map from ids to values.
     pub async fn get_mine(
         &self,
         reader: &MinionId,
         target: &Expression,
         name: String,
     ) -> Result<Packed> {
-        const MESSAGEPACK_MAP: u8 = 0xdf;
         let rows = self.read_mine(Some(reader), target, Some(name)).await?;
-        let mut packed =
-            [&[MESSAGEPACK_MAP], &u32::try_from(rows.len())?.to_be_bytes()[..]].concat();
-        for MineRow { minion, entry, .. } in rows {
-            packed.extend(to_msgpack(&minion)?.into_iter().chain(entry.value.0));
-        }
-        Ok(Packed(packed))
+        Ok(Packed::by_minion(rows.into_iter().map(|row| (row.minion, row.entry.value)).collect()))
     }
 
     /// Without a name, all entries without their values. An operator is no `reader`, and sees all.

@@ -11,7 +11,7 @@ use brine_protocol::operator::{Peer, Presence, Targeted};
 use brine_protocol::{MAX_RESULT_BYTES, Packed, Returners, State};
 use brine_registry::Digest;
 use brine_target::Expression;
-use brine_value::{Map, Value, map};
+use brine_value::{Value, map};
 use futures::future::BoxFuture;
 use tokio::time::timeout;
 
@@ -61,10 +61,10 @@ impl Master {
             };
             match jid {
                 Some(jid) => master.answers(id, jid, |_| true).await,
-                None => Ok(Map::new()),
+                None => Ok(Packed::by_minion(Vec::new())),
             }
         });
-        Ok(Packed::new(&answer.await??.into()))
+        answer.await?
     }
 
     /// For a peer that asks for the answers by itself. `None` if no minion matches.
@@ -80,10 +80,10 @@ impl Master {
     }
 
     /// As far as they have come. Empty unless this minion started the job.
-    pub async fn answers_for_peer(&self, minion: &MinionId, jid: Jid) -> Result<Map> {
+    pub async fn answers_for_peer(&self, minion: &MinionId, jid: Jid) -> Result<Packed> {
         match self.store.job(jid).await?.filter(|record| record.user == user_name(minion)) {
             Some(record) => self.answers(record.id, jid, State::is_answer).await,
-            None => Ok(Map::new()),
+            None => Ok(Packed::by_minion(Vec::new())),
         }
     }
 
@@ -215,8 +215,8 @@ impl Master {
     }
 
     /// From the job's record, where sensitive values are withheld: pillar stays on its minion.
-    async fn answers(&self, id: JobId, jid: Jid, is_wanted: fn(State) -> bool) -> Result<Map> {
-        let (mut answers, mut bytes) = (Map::new(), 0);
+    async fn answers(&self, id: JobId, jid: Jid, is_wanted: fn(State) -> bool) -> Result<Packed> {
+        let (mut answers, mut bytes) = (Vec::new(), 0);
         for delivery in self.store.deliveries(jid).await? {
             let outcome = self.standing(id, jid, &delivery).await?;
             if !is_wanted(outcome.state) {
@@ -233,9 +233,10 @@ impl Master {
                 "state" => outcome.state.to_string(),
                 "jid" => jid.to_string(),
             };
-            answers.insert(delivery.minion.as_str().into(), answer.into());
+            // Packed again at once: unpacked, all of them together could take gigabytes.
+            answers.push((delivery.minion, Packed::new(&answer.into())));
         }
-        Ok(answers)
+        Ok(Packed::by_minion(answers))
     }
 
     async fn refuse_peer(&self, minion: &MinionId, what: String, option: &str) -> anyhow::Error {
@@ -280,6 +281,22 @@ mod tests {
             open.push(master.admit_peer(&web1, &call(3600, 3)).await.unwrap());
         }
         assert!(refusal(call(1, 0)).await.contains("32 calls to peers are open"));
+    }
+
+    #[tokio::test]
+    async fn a_malformed_answer_spoils_no_other_minions() {
+        let (_root, master) = master("peer: {web1: ['.*']}").await;
+        let (web1, web2) = (enrol(&master, "web1").await, enrol(&master, "web2").await);
+        let (call, target) = (call(60, 0), Expression::new(Kind::Glob, "*"));
+        let (jid, _) = master.start_for_peer(&web1, target, call.clone()).await.unwrap().unwrap();
+        let sound = Outcome::returned(&true.into(), 0);
+        let list_without_its_items = Outcome { value: Packed(vec![0x92]), ..sound.clone() };
+        master.jobs.ended(call.id, &web1, Arc::new(list_without_its_items)).await.unwrap();
+        master.jobs.ended(call.id, &web2, Arc::new(sound)).await.unwrap();
+
+        let answers = master.answers_for_peer(&web1, jid).await.unwrap().unpack().unwrap();
+        let of = |minion| answers.get(minion).and_then(|answer| answer.get("ret")).cloned();
+        assert_eq!([of("web1"), of("web2")], [Some("it cannot be read".into()), Some(true.into())]);
     }
 
     #[tokio::test]

@@ -143,6 +143,17 @@ impl Packed {
         Self(to_msgpack(value).expect("every value can be encoded"))
     }
 
+    /// A map, made without unpacking its values. Each must be one whole value, as `new` makes it:
+    /// a minion's own bytes could run on into the next minion's entry.
+    pub fn by_minion(entries: Vec<(MinionId, Self)>) -> Self {
+        const MAP_32: u8 = 0xdf;
+        let mut map = [&[MAP_32], &(entries.len() as u32).to_be_bytes()[..]].concat();
+        for (minion, value) in entries {
+            map.extend(Self::new(&minion.as_str().into()).0.into_iter().chain(value.0));
+        }
+        Self(map)
+    }
+
     pub fn unpack(&self) -> Result<Value, brine_value::Error> {
         from_msgpack(&self.0)
     }

@@ -46,7 +46,7 @@ pub async fn publish(minion: &ClassicMinion, wanted: Wanted) -> Result<Value> {
 }
 
 pub async fn answers(minion: &ClassicMinion, Started { jid }: Started) -> Result<Value> {
-    Ok(minion.answers_to(jid).await?.into())
+    minion.answers_to(jid).await
 }
 
 pub async fn run_runner(minion: &ClassicMinion, wanted: Wanted) -> Result<Value> {

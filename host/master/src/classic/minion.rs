@@ -123,8 +123,8 @@ impl ClassicMinion {
         Ok(Some((jid, targets.into_iter().map(|target| target.minion).collect())))
     }
 
-    pub async fn answers_to(&self, jid: Jid) -> Result<Map> {
-        self.master.answers_for_peer(&self.id, jid).await
+    pub async fn answers_to(&self, jid: Jid) -> Result<Value> {
+        Ok(self.master.answers_for_peer(&self.id, jid).await?.unpack()?)
     }
 
     pub async fn run_runner(&self, call: PeerCall) -> Result<Value> {
