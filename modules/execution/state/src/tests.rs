@@ -32,6 +32,15 @@ fn too_many_links_between_states_are_refused() {
 }
 
 #[test]
+fn too_many_reversed_links_are_refused() {
+    let _host = Host::new(&state::MODULE);
+    let before_all = map! { "test.nop" => vec![map! { "require_in" => vec!["many"] }] };
+    let mut data = many(1415, map! {});
+    data.extend((0..1415).map(|n| (format!("s{n}").into(), before_all.clone().into())));
+    assert_eq!(problems(data), ["the call: requisites link more than 2000000 pairs of states"]);
+}
+
+#[test]
 fn only_the_first_hundred_problems_are_named() {
     let _host = Host::new(&state::MODULE);
     let problems = problems((0..103).map(|n| (format!("s{n}").into(), 1.into())).collect());
