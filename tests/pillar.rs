@@ -36,6 +36,8 @@ fn a_secret_reaches_its_minion_and_the_caller_and_no_disk() {
     assert_eq!(fleet.result("web1", &["pillar.items"]), json!({}));
     assert_eq!(fleet.result("db1", &["config.get", "password"]), SECRET);
     fleet.brine(&["run", "pillar.show_pillar", "db1"]).ok().says(SECRET);
+    let unknown = fleet.brine(&["run", "pillar.show_pillar", "db1", "pillarenv=dev"]).exits(1);
+    assert_eq!(unknown.stderr, "ERROR: pillar: there is no environment \"dev\"\n");
     fleet.brine(&["db1", "cmd.run,pillar.items", "true,"]).ok().says(SECRET);
     let shown = fleet.brine(&["db1", "pillar.get", "password", "--show-jid"]).ok().says(SECRET);
     fleet

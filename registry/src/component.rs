@@ -27,7 +27,7 @@ pub enum InvalidComponent {
     #[error("this is no WebAssembly component; `brine module build` makes one")]
     NoComponent,
     #[error("the component is damaged: {0}")]
-    Damaged(#[from] BinaryReaderError),
+    Damaged(BinaryReaderError),
     #[error("the component has no manifest (a `{SECTION}` section); build it with Brine's SDK")]
     NoManifest,
     #[error(transparent)]
@@ -42,6 +42,12 @@ pub enum InvalidComponent {
     NewerThanHost { needed: Interface, provided: Interface },
     #[error("the component imports {import}, but its manifest requests no {capabilities} rule")]
     BeyondManifest { import: Interface, capabilities: String },
+}
+
+impl From<BinaryReaderError> for InvalidComponent {
+    fn from(cause: BinaryReaderError) -> Self {
+        Self::Damaged(cause)
+    }
 }
 
 impl Component {

@@ -44,13 +44,19 @@ pub enum Error {
     #[error("{0} failed; its messages are above")]
     PythonToolFailed(String),
     #[error("a minion would refuse this module: {0}")]
-    Refused(#[from] brine_registry::InvalidComponent),
+    Refused(brine_registry::InvalidComponent),
 }
 
 impl Error {
     fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         let path = path.to_owned();
         |cause| Self::File { path, cause }
+    }
+}
+
+impl From<brine_registry::InvalidComponent> for Error {
+    fn from(cause: brine_registry::InvalidComponent) -> Self {
+        Self::Refused(cause)
     }
 }
 

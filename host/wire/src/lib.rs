@@ -48,7 +48,13 @@ pub enum Error {
     #[error("a message failed authentication")]
     Forged,
     #[error("a message could not be read: {0}")]
-    Unreadable(#[from] brine_value::Error),
+    Unreadable(brine_value::Error),
+}
+
+impl From<brine_value::Error> for Error {
+    fn from(cause: brine_value::Error) -> Self {
+        Self::Unreadable(cause)
+    }
 }
 
 impl From<snow::Error> for Error {

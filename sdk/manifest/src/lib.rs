@@ -67,9 +67,15 @@ pub enum InvalidManifest {
     #[error("the module has more than one manifest")]
     Doubled,
     #[error("the manifest is malformed: {0}")]
-    Malformed(#[from] serde_json::Error),
+    Malformed(serde_json::Error),
     #[error("function {function:?} in the manifest {problem}")]
     Function { function: String, problem: String },
+}
+
+impl From<serde_json::Error> for InvalidManifest {
+    fn from(cause: serde_json::Error) -> Self {
+        Self::Malformed(cause)
+    }
 }
 
 impl Kind {

@@ -45,10 +45,16 @@ pub enum PillarError {
     #[error("pillar {env}: {error}")]
     File { env: String, error: brine_render::Error },
     #[error("pillar: {0}")]
-    Roots(#[from] FileError),
+    Roots(FileError),
     /// A command line may hold a token, so an entry is named by its place in the list, from 1.
     #[error("ext_pillar entry {number} ({kind}): {cause}")]
     External { number: usize, kind: &'static str, cause: String },
+}
+
+impl From<FileError> for PillarError {
+    fn from(cause: FileError) -> Self {
+        Self::Roots(cause)
+    }
 }
 
 impl PillarSource {
