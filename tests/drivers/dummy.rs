@@ -64,6 +64,7 @@ fn templates_see_pillar_and_grains_and_no_value_starts_a_line() {
     device.refuses(&["net.load_config", "text=!", "filename=salt://ntp.j2"], "either");
     device.refuses(&["net.load_config", "salt://missing"], "missing");
     device.refuses(&["net.cli", "show version\nreload"], "line break");
+    device.refuses(&["net.cli", "show version", "textfsm_parse=True"], "is not supported");
 }
 
 #[test]

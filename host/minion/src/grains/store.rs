@@ -122,6 +122,10 @@ impl Store {
         let file = self.file.as_ref();
         let file = file.context("`brine sproxy` keeps no grain that a job sets; use the roster")?;
         ensure!(
+            name != "id" || value == Some(self.id.as_str().into()),
+            "the grain \"id\" is the minion's id; change `id` in its config"
+        );
+        ensure!(
             configured.get(&*name).is_none_or(|fixed| Some(fixed) == value.as_ref()),
             "the grain {name:?} is set in the minion's config, which has the last word; change it there"
         );

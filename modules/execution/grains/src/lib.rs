@@ -8,6 +8,7 @@ use brine_sdk::{Result, Value};
 /// Read and set the facts that a minion reports about itself.
 #[brine_sdk::module(requests = ["grains:*", "minion:set-grains"])]
 mod grains {
+    use brine_common::arguments::refuse_all;
     use brine_sdk::value::merge;
     use brine_sdk::{Map, Result, Value, grains};
 
@@ -35,7 +36,9 @@ mod grains {
         #[default("")] default: Value,
         #[default(":")] delimiter: &str,
         #[default(false)] sanitize: bool,
+        #[keywords] refused: &Map,
     ) -> Result<Map> {
+        refuse_all(refused)?;
         let entry = |key: &String| Ok((key.into(), get(key, default.clone(), delimiter, true)?));
         Ok(masked_if(sanitize, args.iter().map(entry).collect::<Result<_>>()?))
     }

@@ -1,5 +1,6 @@
 //! Asking a device.
 
+use brine_common::arguments::refuse_all;
 use brine_sdk::{Error, Map, Value, function, map};
 
 use crate::{answer, driver};
@@ -21,11 +22,11 @@ pub fn connected() -> Map {
 ///
 ///     brine '*' net.cli 'show version' 'show ip route'
 #[function]
-pub fn cli(#[variadic] commands: Vec<String>) -> Map {
-    answer(match commands.is_empty() {
+pub fn cli(#[variadic] commands: Vec<String>, #[keywords] refused: &Map) -> Map {
+    answer(refuse_all(refused).and_then(|()| match commands.is_empty() {
         true => Err(Error::msg("name at least one command")),
         false => driver("cli").arg(commands).run(),
-    })
+    }))
 }
 
 /// Return the device's name, vendor, model, serial number, version, uptime and interfaces.

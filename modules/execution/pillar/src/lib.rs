@@ -3,7 +3,7 @@
 /// Read the data that the master holds for this minion alone.
 #[brine_sdk::module(requests = ["pillar:*", "config:pillar_merge_lists", "minion:refresh"])]
 mod pillar {
-    use brine_common::arguments::look_up;
+    use brine_common::arguments::{look_up, refuse_all};
     use brine_sdk::minion::{self, Stale};
     use brine_sdk::value::merge;
     use brine_sdk::{Map, Result, Value, bail, config, pillar};
@@ -50,7 +50,9 @@ mod pillar {
         default: Value,
         #[default(":")] delimiter: &str,
         _unmask: Option<bool>,
+        #[keywords] refused: &Map,
     ) -> Result<Map> {
+        refuse_all(refused)?;
         let value = |key| Ok(find(key, delimiter)?.unwrap_or_else(|| default.clone()));
         let entry = |key| value(key).map(|value| (key.into(), value));
         args.iter().map(String::as_str).map(entry).collect()
@@ -63,9 +65,11 @@ mod pillar {
         #[variadic] args: &[String],
         #[sensitive] pillar: Option<Map>,
         _unmask: Option<bool>,
+        #[keywords] refused: &Map,
     ) -> Result<Map> {
+        refuse_all(refused)?;
         if !args.is_empty() && pillar.is_none() {
-            return item(args, "".into(), ":", None);
+            return item(args, "".into(), ":", None, refused);
         }
         minion::refresh(Stale::Pillar)?;
         let mut all = pillar::all()?;
@@ -84,8 +88,9 @@ mod pillar {
         #[variadic] args: &[String],
         #[sensitive] pillar: Option<Map>,
         unmask: Option<bool>,
+        #[keywords] refused: &Map,
     ) -> Result<Vec<Value>> {
-        Ok(items(args, pillar, unmask)?.into_keys().collect())
+        Ok(items(args, pillar, unmask, refused)?.into_keys().collect())
     }
 
     /// Refresh the pillar, and return it with the type of each value in the value's place.
@@ -94,8 +99,9 @@ mod pillar {
         #[variadic] args: &[String],
         #[sensitive] pillar: Option<Map>,
         unmask: Option<bool>,
+        #[keywords] refused: &Map,
     ) -> Result<Value> {
-        Ok(types_of(items(args, pillar, unmask)?.into()))
+        Ok(types_of(items(args, pillar, unmask, refused)?.into()))
     }
 
     /// Return the pillar that the minion holds, or one top-level value, without a refresh.

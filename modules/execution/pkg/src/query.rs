@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use brine_common::arguments::refuse_all;
 use brine_sdk::value::glob;
 use brine_sdk::{Map, Result, Value, ensure, function, map};
 
@@ -29,7 +30,9 @@ pub fn list_pkgs(
 pub fn version(
     #[variadic] names: &[String],
     #[default(false)] versions_as_list: bool,
+    #[keywords] refused: &Map,
 ) -> Result<Value> {
+    refuse_all(refused)?;
     let mut found = manager()?.list(State::Installed)?;
     found.retain(|package, _| names.iter().any(|name| glob::matches(name, package)));
     for name in names.iter().filter(|name| !name.contains('*')) {

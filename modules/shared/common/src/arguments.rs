@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brine_sdk::{Context, Map, Result, Value};
+use brine_sdk::{Context, Map, Result, Value, bail};
 
 /// [`brine_sdk::grains::get`] or [`brine_sdk::pillar::get`].
 pub type Facts = fn(&str) -> Result<Option<Value>>;
@@ -47,6 +47,15 @@ pub fn positional_and_keywords(listed: &[Value]) -> (Vec<Value>, Map) {
         }
     }
     (positional, keywords)
+}
+
+/// For a function with variadic words. Without `#[keywords]`, it would take an argument of Salt's
+/// that it lacks, such as `pillarenv=dev`, for one more of them.
+pub fn refuse_all(keywords: &Map) -> Result<()> {
+    match keywords.keys().next() {
+        Some(name) => bail!("the argument '{name}' is not supported"),
+        None => Ok(()),
+    }
 }
 
 /// What is under `key`, whose steps are parted by `delimiter`.
