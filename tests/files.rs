@@ -77,6 +77,16 @@ fn cp_copies_folders_and_files_of_several_pieces() {
 }
 
 #[test]
+fn cp_reaches_minions_that_share_a_folder() {
+    let (fleet, _master, _minions) = Fleet::of(["web1", "web2"]);
+    write_noise(&fleet, "large", 3);
+    fleet.write("shared/copy", "old");
+    fleet.brine(&["cp", "web*", "large", &fleet.at("shared/copy")]).ok();
+    assert_eq!(digest(&fleet, "shared/copy"), digest(&fleet, "large"));
+    assert_eq!(fleet.path("shared").read_dir().unwrap().count(), 1);
+}
+
+#[test]
 fn call_takes_pillar_and_files_from_the_master_or_from_here() {
     let (fleet, _master, [minion]) = Fleet::of(["web1"]);
     for (root, origin) in [("master/srv", "master"), ("here", "here")] {

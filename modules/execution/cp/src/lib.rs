@@ -18,6 +18,7 @@ use brine_sdk::{Result, Value, config, ensure, fileserver};
     "net:https://*:*",
     "config:saltenv",
     "config:cachedir",
+    "grains:id",
     "call:template.render",
 ])]
 mod cp {

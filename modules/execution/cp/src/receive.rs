@@ -1,11 +1,12 @@
 //! The minion's end of `brine cp`: pieces gather in a hidden file, which then takes its place.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 
 use brine_files::path::{dirname, real};
 use brine_files::permissions::{owners_of, with_mode};
 use brine_sdk::files::{self, Attributes, FileKind, Metadata};
-use brine_sdk::{ErrorKind, Map, Result, Value, bail, ensure, function, map};
+use brine_sdk::{ErrorKind, Map, Result, Value, bail, ensure, function, grains, map};
 
 use crate::{below, means_folder};
 
@@ -38,7 +39,7 @@ pub fn recv_part(
 
     // The host judges in the first of these whether the links are safe to follow.
     let (old, file) = (existing_file(&path)?, real(&path)?);
-    let partial = below(&dirname(&file), &format!(".brine-{transfer}.part"))?;
+    let partial = below(&dirname(&file), &partial_name(transfer)?)?;
     let mut outcome = gather(&partial, offset, &data, last);
     if last {
         outcome = outcome.and_then(|()| put_in_place(&partial, &file, old, mode));
@@ -49,6 +50,13 @@ pub fn recv_part(
         bail!("cannot receive {path}: {error}");
     }
     Ok(map! { path => true })
+}
+
+/// Minions may share a folder, as over NFS, so each has its own. An id can be too long for a name.
+fn partial_name(transfer: &str) -> Result<String> {
+    let mut minion = DefaultHasher::new();
+    grains::get::<String>("id")?.hash(&mut minion);
+    Ok(format!(".brine-{transfer}-{:x}.part", minion.finish()))
 }
 
 fn existing_file(path: &str) -> Result<Option<Metadata>> {
