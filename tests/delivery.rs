@@ -273,15 +273,8 @@ fn a_job_that_restarts_its_own_minion_still_gets_a_result() {
 fn a_full_disk_on_a_minion_is_a_plain_error_until_there_is_room() {
     let fleet = Fleet::new();
     let _master = fleet.master("auto_accept: True");
-    fleet.configure_minion("web1", "");
-    let state = fleet.path("web1/var/lib");
-    std::fs::create_dir_all(&state).unwrap();
-    let script = r#"mount --no-mtab -t tmpfs -o size=1m none "$1"; exec "$0" minion -c web1"#;
-    let mut unshare = fleet.command("unshare");
-    unshare.args(["--mount", "--propagation=private", "sh", "-ec", script, BRINE]).arg(&state);
-    let minion = Daemon::start(&mut unshare, fleet.path("web1/log"));
-    fleet.await_minion("web1");
-    let filler = format!("/proc/{}/root{}/filler", minion.pid(), state.display());
+    let (_minion, disk) = fleet.minion_with_disk("web1", "web1/var/lib");
+    let filler = disk.join("filler");
 
     let jid = fleet.start_job(&["web1", "cmd.run", &fleet.gated_command()]);
     fleet.await_runs(1);

@@ -87,6 +87,25 @@ fn cp_reaches_minions_that_share_a_folder() {
 }
 
 #[test]
+#[ignore = "needs root"]
+fn a_tree_moves_to_another_file_system_unless_it_is_too_deep() {
+    let fleet = Fleet::new();
+    let _master = fleet.master("auto_accept: True");
+    let (_minion, disk) = fleet.minion_with_disk("web1", "disk");
+    let leaf = |tree: &str, depth| format!("{tree}{}/leaf", "/d".repeat(depth));
+    let move_tree = |tree: &str, depth| {
+        fleet.write(&leaf(tree, depth), "kept");
+        fleet.brine(&["web1", "file.move", &fleet.at(tree), &fleet.at("disk")])
+    };
+    move_tree("deep", 255).ok();
+    assert_eq!(fs::read_to_string(disk.join(leaf("deep", 255))).unwrap(), "kept");
+    assert!(!fleet.path("deep").exists());
+
+    move_tree("deeper", 257).exits(1).says("is more than 256 folders deep");
+    assert_eq!(fleet.read(&leaf("deeper", 257)), "kept");
+}
+
+#[test]
 fn call_takes_pillar_and_files_from_the_master_or_from_here() {
     let (fleet, _master, [minion]) = Fleet::of(["web1"]);
     for (root, origin) in [("master/srv", "master"), ("here", "here")] {

@@ -186,6 +186,20 @@ impl Fleet {
         unshare
     }
 
+    /// A minion for which `folder` is a file system of 1 MiB, and the way into that. It needs root.
+    pub fn minion_with_disk(&self, id: &str, folder: &str) -> (Daemon, PathBuf) {
+        self.configure_minion(id, "");
+        let folder = self.at(folder);
+        fs::create_dir_all(&folder).unwrap();
+        let script = r#"mount --no-mtab -t tmpfs -o size=1m none "$1"; exec "$0" minion -c "$2""#;
+        let mut unshare = self.command("unshare");
+        unshare.args(["--mount", "--propagation=private", "sh", "-ec", script, BRINE, &folder, id]);
+        let minion = Daemon::start(&mut unshare, self.path(&format!("{id}/log")));
+        self.await_minion(id);
+        let disk = format!("/proc/{}/root{folder}", minion.pid());
+        (minion, disk.into())
+    }
+
     /// Opens the scratch folder to other users, and returns a `brine` that they can reach.
     pub fn program_for_anyone(&self) -> PathBuf {
         fs::set_permissions(self.root(), fs::Permissions::from_mode(0o755)).unwrap();
